@@ -1,0 +1,10 @@
+from ._version import __version__ as __version__
+from .core.convention import PRESETS as PRESETS
+from .core.convention import Convention as Convention
+from .core.errors import InputError as InputError
+from .core.errors import MaskgaugeError as MaskgaugeError
+from .core.metric import Metric as Metric
+from .core.pair import MaskPair as MaskPair
+from .core.values import Values as Values
+from .reference.masks import compare as compare
+from .reference.masks import measure as measure

@@ -1,0 +1,6 @@
+"""``python -m maskgauge``."""
+
+from maskgauge.cli.app import main
+
+if __name__ == "__main__":
+    main()

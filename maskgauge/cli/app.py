@@ -1,0 +1,50 @@
+"""The ``maskgauge`` command: the verbs, and the one place where errors become exit codes."""
+
+import importlib
+import importlib.util
+import sys
+from typing import Annotated
+
+import typer
+
+from maskgauge._version import __version__
+from maskgauge.core.errors import MaskgaugeError
+
+VERBS = ["list", "run", "table", "report", "check", "diff", "drift", "score", "audit", "match"]
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for verb in VERBS:
+    if importlib.util.find_spec(f"maskgauge.cli.{verb}"):
+        app.command(verb)(importlib.import_module(f"maskgauge.cli.{verb}").main)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"maskgauge {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Segmentation metrics under every library's convention, measured against true values.
+
+    Exit 0: done, nothing found. 1: drift or a fault found. 2: the job could not be done.
+    """
+
+
+def main() -> None:
+    """Run the command line."""
+    try:
+        app(prog_name="maskgauge")
+    except (MaskgaugeError, OSError) as error:
+        print("maskgauge:", *str(error).splitlines(), file=sys.stderr)
+        sys.exit(2)

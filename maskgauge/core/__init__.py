@@ -1,0 +1,1 @@
+"""The values that every layer shares: metrics, conventions, mask pairs, tables and errors."""

@@ -1,0 +1,126 @@
+"""The table that every result turns into before it is printed, saved or displayed."""
+
+import html
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from maskgauge.core.errors import MaskgaugeError
+
+Cell = str | int | float | None
+
+_SHOWN_ROWS = 60
+
+
+@dataclass(frozen=True, kw_only=True)
+class Column:
+    """A heading, its unit if any, and the decimals that a float gets when people read it."""
+
+    name: str
+    unit: str = ""
+    digits: int = 3
+
+    @property
+    def heading(self) -> str:
+        return f"{self.name} ({self.unit})" if self.unit else self.name
+
+    def text(self, cell: Cell) -> str:
+        """Return `cell` rounded for reading."""
+        if cell is None:
+            return "-"
+        if not isinstance(cell, float):
+            return str(cell)
+        if math.isnan(cell):
+            return "NaN"
+        return f"{cell:.2e}" if abs(cell) >= 1e9 else f"{cell:z.{self.digits}f}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Table:
+    """Rows of plain text and numbers. No string holds markup: each format escapes its own.
+
+    Attributes
+    ----------
+    label
+        A short slug, for a file name, an anchor and a LaTeX label.
+    title
+        The caption.
+    notes
+        Sentences printed under the table.
+    signature
+        Lines of ``key=value`` words that say exactly what was measured, and with what.
+    """
+
+    label: str
+    title: str
+    columns: Sequence[Column]
+    rows: Sequence[Sequence[Cell]]
+    notes: Sequence[str] = ()
+    signature: Sequence[str] = ()
+
+    def texts(self) -> list[list[str]]:
+        """Return every cell rounded for reading."""
+        return [
+            [column.text(cell) for column, cell in zip(self.columns, row, strict=True)]
+            for row in self.rows
+        ]
+
+    def numeric(self) -> list[bool]:
+        """Return, for each column, whether it holds numbers."""
+        return [
+            any(isinstance(row[index], int | float) for row in self.rows)
+            for index in range(len(self.columns))
+        ]
+
+    def to_frame(self) -> Any:
+        """Return the rows, unrounded, as a pandas DataFrame."""
+        try:
+            import pandas
+        except ImportError as error:
+            raise MaskgaugeError("to_frame needs pandas: pip install pandas") from error
+        return pandas.DataFrame(self.rows, columns=[column.name for column in self.columns])
+
+    def to_html(self) -> str:
+        """Return an HTML fragment."""
+        styles = [f"text-align:{'right' if numeric else 'left'}" for numeric in self.numeric()]
+
+        def row(tag: str, texts: Sequence[str]) -> str:
+            cells = (
+                f'<{tag} style="{style}">{html.escape(text)}</{tag}>'
+                for style, text in zip(styles, texts, strict=True)
+            )
+            return f"<tr>{''.join(cells)}</tr>"
+
+        return "\n".join(
+            [
+                f"<table><caption>{html.escape(self.title)}</caption>",
+                f"<thead>{row('th', [column.heading for column in self.columns])}</thead><tbody>",
+                *(row("td", texts) for texts in self.texts()),
+                "</tbody></table>",
+                *(f"<p>{html.escape(note)}</p>" for note in self.notes),
+                *(f"<div><small>{html.escape(line)}</small></div>" for line in self.signature),
+            ]
+        )
+
+    _repr_html_ = to_html
+
+
+class Tabular(ABC):
+    """A result that displays as a table in Jupyter and converts to a DataFrame."""
+
+    @abstractmethod
+    def table(self) -> Table:
+        """Return the result with one row a value."""
+
+    def to_frame(self) -> Any:
+        """Return the rows of `table`, unrounded, as a pandas DataFrame."""
+        return self.table().to_frame()
+
+    def _repr_html_(self) -> str:
+        table = self.table()
+        if len(table.rows) > _SHOWN_ROWS:
+            note = f"The first {_SHOWN_ROWS} of {len(table.rows)} rows. to_frame() has them all."
+            table = replace(table, rows=table.rows[:_SHOWN_ROWS], notes=[*table.notes, note])
+        return table.to_html()

@@ -1,0 +1,59 @@
+"""What a measurement returns."""
+
+from collections.abc import Iterator, Mapping
+
+from maskgauge._version import __version__
+from maskgauge.core.errors import InputError
+from maskgauge.core.metric import Metric
+from maskgauge.core.table import Column, Table, Tabular
+
+
+class Values(Mapping[str, float], Tabular):
+    """Floats under the names they were asked by, each with a signature.
+
+    Any other name of the same metric finds the value too.
+    """
+
+    def __init__(self, values: Mapping[str, float], *, choices: str, empty: str = "inf") -> None:
+        self._values = dict(values)
+        self._choices = choices
+        self._empty = empty
+
+    def signature(self, name: str | Metric) -> str:
+        """Return the text that says exactly how one value was measured."""
+        metric = Metric.parse(self._key(name))
+        choices = "" if metric.is_overlap else f" {self._choices}"
+        return f"metric={metric}{choices} empty={self._empty} maskgauge={__version__}"
+
+    @property
+    def signatures(self) -> dict[str, str]:
+        """The signature of every value."""
+        return {name: self.signature(name) for name in self}
+
+    def table(self) -> Table:
+        return Table(
+            label="values",
+            title="Measured values",
+            columns=[Column(name="metric"), Column(name="value"), Column(name="signature")],
+            rows=[(name, value, self.signature(name)) for name, value in self.items()],
+        )
+
+    def _key(self, name: str | Metric) -> str:
+        if name in self._values:
+            return str(name)
+        try:
+            return {Metric.parse(key): key for key in self._values}[Metric.parse(name)]
+        except (InputError, KeyError):
+            raise KeyError(name) from None
+
+    def __getitem__(self, name: str | Metric) -> float:
+        return self._values[self._key(name)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __repr__(self) -> str:
+        return f"Values({self._values})"

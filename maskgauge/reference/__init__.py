@@ -1,0 +1,1 @@
+"""Exact values under any convention: points, nearest distances, then reductions."""

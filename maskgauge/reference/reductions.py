@@ -1,0 +1,73 @@
+"""Each distance metric, as a few lines on the weighted distances."""
+
+import math
+
+import numpy as np
+
+from maskgauge.core.convention import Convention
+from maskgauge.core.metric import Metric
+from maskgauge.reference.distances import Directed, pooled
+from maskgauge.reference.percentiles import quantile
+
+# Headers store spacing as float32, so three steps of "1.1" must count as within 3.3.
+_FLOAT32_ROUNDING = float(np.finfo(np.float32).eps)
+
+
+def reduce(
+    metric: Metric, convention: Convention, from_ref: Directed, from_pred: Directed
+) -> float:
+    """Return a distance metric. Only the convention's percentile, directions and nsd are used."""
+    chosen = {None: [from_ref, from_pred], "from-ref": [from_ref], "from-pred": [from_pred]}
+    sides = chosen[metric.direction]
+    if not any(side.count for side in sides):
+        return math.nan
+    if not (from_ref.count and from_pred.count):
+        return 0.0 if metric.kind == "nsd" else math.inf
+
+    weight = sum(side.weight for side in sides)
+    match metric.kind, metric.parameter:
+        case "hd", None:
+            return _largest(sides)
+        case "hd", float(percentile) | int(percentile):
+            if convention.directions == "pooled" and len(sides) == 2:
+                sides = [pooled(*sides)]
+            return max(quantile(side, percentile / 100, convention.percentile) for side in sides)
+        case "phd", float(fraction) | int(fraction):
+            return max(quantile(side, fraction, "inverse-cdf") for side in sides)
+        case "nsd", float(tolerance) | int(tolerance):
+            if convention.nsd == "mean":
+                return sum(_within(side, tolerance) / side.weight for side in sides) / len(sides)
+            return sum(_within(side, tolerance) for side in sides) / weight
+        case "assd" | "asd", _:
+            return sum(side.total(side.distances) for side in sides) / weight
+        case "mhd", _:
+            return max(map(_mean, sides))
+        case "masd", _:
+            return sum(map(_mean, sides)) / 2
+        case "ahd", _:
+            return sum(map(_mean, sides))
+        case "mse", _:
+            return sum(map(_squares, sides)) / weight
+        case "rmse", _:
+            return math.sqrt(sum(map(_squares, sides)) / weight)
+        case "hd-squared", _:
+            return _largest(sides) ** 2
+        case "chamfer-squared", _:
+            return sum(_squares(side) / side.weight for side in sides)
+    raise AssertionError(f"{metric} is not a distance metric")
+
+
+def _largest(sides: list[Directed]) -> float:
+    return max(float(side.distances.max(initial=0.0)) for side in sides)
+
+
+def _mean(side: Directed) -> float:
+    return side.total(side.distances) / side.weight
+
+
+def _squares(side: Directed) -> float:
+    return side.total(np.square(side.distances))
+
+
+def _within(side: Directed, tolerance: float) -> float:
+    return side.total(side.distances <= tolerance * (1 + _FLOAT32_ROUNDING)) + side.zeros
