@@ -8,3 +8,4 @@ from .core.pair import MaskPair as MaskPair
 from .core.values import Values as Values
 from .reference.masks import compare as compare
 from .reference.masks import measure as measure
+from .shapes.case import Case as Case
