@@ -1,0 +1,1 @@
+"""Users' own files: reading, pairing, scoring and ranking."""

@@ -1,0 +1,41 @@
+"""The voxels that follow a header, in its own file or the one that it names."""
+
+import math
+from collections.abc import Sequence
+from io import BufferedIOBase
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from maskgauge.core.errors import InputError
+
+# Small enough that a piece is still in the processor's cache when its checksum is taken.
+_PIECE = 2**18
+
+
+def read_voxels(stream: BufferedIOBase, shape: Sequence[int], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Fill an array whose first axis runs fastest, with no second copy."""
+    data = np.empty(math.prod(map(int, shape)) * dtype.itemsize, np.uint8)
+    filled = 0
+    while filled < len(data):
+        count = stream.readinto(data.data[filled : filled + _PIECE])
+        if not count:
+            raise InputError(f"it is truncated: it holds {filled:,} of {len(data):,} bytes of data")
+        filled += count
+    return data.view(dtype).reshape(shape, order="F")
+
+
+def beside(header: Path, name: str) -> Path:
+    """Return the data file that a detached header names.
+
+    It must lie in the header's folder, so that a submission cannot name the reference's voxels.
+    """
+    if name.split()[0] == "LIST" or ("%" in name and not (header.parent / name).exists()):
+        raise InputError("its data is split over several files: save it as one")
+    if Path(name).is_absolute() or ".." in Path(name).parts:
+        raise InputError(f"its data file, {name}, must be named from the header's folder down")
+    if not (header.parent / name).is_file():
+        raise InputError(f"its data file, {name}, is missing")
+    return header.parent / name
