@@ -1,0 +1,144 @@
+"""The process in which one library runs. It needs only NumPy and that library, on Python 3.9+.
+
+The client writes lines of JSON. The first says what to import. Each later one describes two masks,
+whose bytes follow, and lists calls. The worker answers the first line, and then each call, with one
+line that starts with `MARK`.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import importlib
+import importlib.metadata
+import importlib.util
+import json
+import os
+import platform
+import signal
+import sys
+import traceback
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+from typing import IO, Any
+
+MARK = b"maskgauge:"
+
+_CODE_SUFFIXES = (".py", ".so", ".pyd")
+
+
+def main() -> None:
+    # The pipes move to private descriptors, out of reach of whatever a library prints or reads.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the client decides when to stop
+    warnings.simplefilter("ignore")
+
+    def reply(message: dict[str, Any]) -> None:
+        replies.write(b"\n" + MARK + json.dumps(message).encode() + b"\n")
+        replies.flush()
+
+    start = json.loads(requests.readline())
+    sys.path[:] = [*start["before"], *sys.path, *start["after"]]
+    try:
+        library = importlib.import_module(start["import_name"])
+        adapter = load(start["file"])
+        reply(describe(library, start["distribution"], start["needs"]))
+    except BaseException as error:
+        absent = isinstance(error, ModuleNotFoundError) and error.name == start["import_name"]
+        reply({"failed": explain(error), "absent": absent})
+        return
+    for line in requests:
+        request = json.loads(line)
+        masks = [read_mask(requests, request["shape"], dtype) for dtype in request["dtypes"]]
+        for outcome in outcomes(adapter, masks, tuple(request["spacing"]), request["calls"]):
+            reply(outcome)
+        del masks
+
+
+def load(file: str) -> ModuleType:
+    """Import an adapter under a name that cannot hide its library's."""
+    spec = importlib.util.spec_from_file_location("maskgauge_adapter", file)
+    assert spec is not None
+    assert spec.loader is not None
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def describe(library: ModuleType, distribution: str, needs: list[str]) -> dict[str, Any]:
+    """Say which code was really imported."""
+    import numpy
+
+    location = Path(library.__path__[0] if hasattr(library, "__path__") else str(library.__file__))
+    beside = str(location.parents[library.__name__.count(".")])
+    # Metadata elsewhere on the path may describe another copy, so it is the last resort.
+    version = (
+        version_of(distribution, [beside])
+        or getattr(sys.modules[library.__name__.partition(".")[0]], "__version__", None)
+        or version_of(distribution, sys.path)
+    )
+    found = {name: version_of(name, sys.path) for name in needs}
+    return {
+        "version": str(version or "unknown"),
+        "source": source_digest(location),
+        "python": platform.python_version(),
+        "dependencies": {
+            **{name: version for name, version in found.items() if version},
+            "numpy": numpy.__version__,
+        },
+        "location": str(location),
+    }
+
+
+def version_of(distribution: str, path: list[str]) -> str | None:
+    found = importlib.metadata.distributions(name=distribution, path=path)
+    return next((each.version for each in found), None)
+
+
+def source_digest(location: Path) -> str:
+    """Hash a package's Python and compiled code. Two releases can bear one version number."""
+    digest = hashlib.sha256()
+    for file in sorted(location.rglob("*")) if location.is_dir() else [location]:
+        if file.suffix in _CODE_SUFFIXES and file.is_file():
+            digest.update(file.relative_to(location.parent).as_posix().encode() + b"\0")
+            digest.update(file.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def read_mask(requests: IO[bytes], shape: list[int], dtype: str) -> Any:
+    import numpy
+
+    mask = numpy.empty(shape, dtype)
+    if requests.readinto(mask.reshape(-1).view("u1")) != mask.nbytes:  # type: ignore[attr-defined]
+        sys.exit("the client stopped in the middle of a mask")
+    return mask
+
+
+def outcomes(
+    adapter: ModuleType, masks: list[Any], spacing: tuple[float, ...], asked: list[Any]
+) -> Iterator[dict[str, Any]]:
+    calls = None
+    for key, arguments in asked:
+        outcome: dict[str, Any]
+        try:
+            calls = calls or adapter.calls(*masks, spacing)
+            value = calls[key](*arguments)
+            outcome = {"value": float(value.item() if hasattr(value, "item") else value)}
+        except BaseException as error:  # a panic in Rust is no Exception
+            raised_in = traceback.extract_tb(error.__traceback__)[-1].filename
+            if isinstance(error, NotImplementedError) and raised_in == adapter.__file__:
+                outcome = {"status": "unsupported", "reason": str(error)}
+            else:
+                outcome = {"status": "error", "reason": explain(error)}
+        yield outcome
+
+
+def explain(error: BaseException) -> str:
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"
+
+
+if __name__ == "__main__":
+    main()
