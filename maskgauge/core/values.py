@@ -1,11 +1,25 @@
 """What a measurement returns."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 from maskgauge._version import __version__
 from maskgauge.core.errors import InputError
 from maskgauge.core.metric import Metric
 from maskgauge.core.table import Column, Table, Tabular
+
+Point = tuple[float, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Farthest:
+    """The pair of points that attains ``hd``, in the spacing's unit and the array's axis order."""
+
+    reference: Point
+    prediction: Point
+    distance: float
 
 
 class Values(Mapping[str, float], Tabular):
@@ -14,10 +28,26 @@ class Values(Mapping[str, float], Tabular):
     Any other name of the same metric finds the value too.
     """
 
-    def __init__(self, values: Mapping[str, float], *, choices: str, empty: str = "inf") -> None:
+    def __init__(
+        self,
+        values: Mapping[str, float],
+        *,
+        choices: str,
+        empty: str = "inf",
+        farthest: Callable[[], Farthest | None] | None = None,
+    ) -> None:
         self._values = dict(values)
         self._choices = choices
         self._empty = empty
+        self._farthest = farthest
+
+    @cached_property
+    def farthest(self) -> Farthest | None:
+        """The pair of points that attains ``hd``, or None if a set is empty."""
+        return self._farthest() if self._farthest else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "farthest": self.farthest, "_farthest": None}
 
     def signature(self, name: str | Metric) -> str:
         """Return the text that says exactly how one value was measured."""

@@ -34,7 +34,7 @@ def threads() -> int:
 
 
 def each(function: Callable[[Item], Result], items: Sequence[Item], *, heavy: bool) -> list[Result]:
-    """Map `function` over `items`, on several threads if the work is `heavy` enough to repay them."""
+    """Map `function` over `items`, on several threads if the work is `heavy`."""
     count = min(threads(), len(items)) if heavy else 1
     if count <= 1:
         return [function(item) for item in items]

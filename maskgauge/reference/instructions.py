@@ -1,0 +1,67 @@
+"""Processor instructions that Numba's Python has no word for. LLVM lowers each for any target.
+
+These are compiled into their callers, so after a change here delete the cached kernels.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic as _intrinsic
+
+if TYPE_CHECKING:
+
+    def intrinsic(definition: Any) -> Any: ...
+else:
+    intrinsic = _intrinsic
+
+_WORD = ir.IntType(64)
+_ZERO_IS_DEFINED = ir.Constant(ir.IntType(1), 0)
+
+
+@intrinsic
+def equal_bits(typing: Any, values: Any, start: Any, value: Any) -> Any:
+    """Return a word whose bit i says whether ``values[start + i] == value``. No bounds check."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(signature.args[0])(context, builder, arguments[0])
+        vector = ir.VectorType(arguments[2].type, 64)
+        address = builder.bitcast(builder.gep(array.data, [arguments[1]]), vector.as_pointer())
+        first = ir.Constant(ir.IntType(32), 0)
+        one = builder.insert_element(ir.Constant(vector, None), arguments[2], first)
+        lanes = ir.Constant(ir.VectorType(ir.IntType(32), 64), None)
+        repeated = builder.shuffle_vector(one, one, lanes)
+        equal = builder.icmp_unsigned("==", builder.load(address, align=1), repeated)
+        return builder.bitcast(equal, _WORD)
+
+    return types.uint64(values, types.intp, values.dtype), emit
+
+
+@intrinsic
+def count_ones(typing: Any, word: Any) -> Any:
+    """Return the number of set bits."""
+    return types.int64(types.uint64), lambda _, builder, __, words: builder.ctpop(words[0])
+
+
+@intrinsic
+def trailing_zeros(typing: Any, word: Any) -> Any:
+    """Return the number of clear bits below the lowest set one: 64 for 0."""
+    return types.int64(types.uint64), lambda _, builder, __, words: builder.cttz(
+        words[0], _ZERO_IS_DEFINED
+    )
+
+
+@intrinsic
+def leading_zeros(typing: Any, word: Any) -> Any:
+    """Return the number of clear bits above the highest set one: 64 for 0."""
+    return types.int64(types.uint64), lambda _, builder, __, words: builder.ctlz(
+        words[0], _ZERO_IS_DEFINED
+    )
+
+
+@intrinsic
+def as_integer(typing: Any, number: Any) -> Any:
+    """Return a float's bits. They sort as non-negative floats do, and their minimum vectorizes."""
+    return types.int64(types.float64), lambda _, builder, __, numbers: builder.bitcast(
+        numbers[0], _WORD
+    )

@@ -1,0 +1,119 @@
+"""One pair of masks, read once, and every distance that has been asked of it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from maskgauge.core.convention import Convention
+from maskgauge.core.metric import Metric
+from maskgauge.core.pair import MaskPair
+from maskgauge.core.values import Farthest, Point
+from maskgauge.reference.bits import count_shared, in_one_box
+from maskgauge.reference.continuous import on_surfaces
+from maskgauge.reference.distances import Directed, Floats
+from maskgauge.reference.lattice import on_lattice
+from maskgauge.reference.overlap import Counts
+from maskgauge.reference.reductions import reduce
+from maskgauge.reference.scan import read_mask
+from maskgauge.reference.threads import each
+
+_HEAVY_BYTES = 4_000_000  # below this, starting a thread costs more than it saves
+
+
+class Side(Protocol):
+    """One direction's distances, and what else can be asked about its points."""
+
+    @property
+    def distances(self) -> Floats: ...
+
+    def sizes(self) -> Floats:
+        """Return the length or area that each point stands for."""
+
+    def places(self) -> Floats:
+        """Return the points as (n, ndim), with the centre of the mask's first voxel at 0."""
+
+    def ends(self, index: int) -> tuple[Point, Point]:
+        """Return one point, and the nearest point of the other set."""
+
+
+class Measurement:
+    """Any metric of one pair under any convention. Conventions with the same points share them.
+
+    Parameters
+    ----------
+    surrounding
+        The number of background voxels that were cropped from round the pair.
+    """
+
+    def __init__(self, pair: MaskPair, *, surrounding: int = 0) -> None:
+        pair = pair.squeezed()
+        self._shape = pair.reference.shape
+        self._spacing = pair.spacing
+        self._voxels = pair.reference.size + surrounding
+        first, second = each(
+            lambda named: read_mask(*named),
+            [(pair.reference, "reference"), (pair.prediction, "prediction")],
+            heavy=pair.reference.nbytes > _HEAVY_BYTES,
+        )
+        self.empty_masks = first.empty + second.empty
+        self._masks = in_one_box(first, second, len(self._shape))
+        self._sides: dict[tuple[str, str, str], Sequence[Side]] = {}
+        self._distances: dict[tuple[str, str, str, str], tuple[Directed, Directed]] = {}
+
+    @cached_property
+    def counts(self) -> Counts:
+        """The voxel counts."""
+        reference, prediction = (mask.words for mask in self._masks)
+        tp = count_shared(reference, prediction)
+        fp = count_shared(prediction, prediction) - tp
+        fn = count_shared(reference, reference) - tp
+        return Counts(tp=tp, fp=fp, fn=fn, tn=self._voxels - tp - fp - fn)
+
+    def value(self, metric: Metric, convention: Convention) -> float:
+        """Return a metric under the default policy for empty masks."""
+        if metric.is_overlap:
+            return self.counts.value(metric)
+        return reduce(metric, convention, *self.distances(convention))
+
+    def distances(self, convention: Convention) -> tuple[Directed, Directed]:
+        """Return the weighted distances from the reference, and from the prediction."""
+        key = (convention.points, convention.edge, convention.distance, convention.weights)
+        if key not in self._distances:
+            from_ref, from_pred = (
+                Directed(
+                    distances=side.distances,
+                    weights=side.sizes() if convention.weights == "size" else None,
+                    zeros=self.counts.tp if convention.points == "filled" else 0,
+                )
+                for side in self._searched(convention)
+            )
+            self._distances[key] = from_ref, from_pred
+        return self._distances[key]
+
+    def points(self, convention: Convention) -> tuple[Floats, Floats]:
+        """Return the listed points of `distances`, as (n, ndim), with voxel 0's centre at 0."""
+        from_ref, from_pred = self._searched(convention)
+        return from_ref.places(), from_pred.places()
+
+    def farthest(self, convention: Convention) -> Farthest | None:
+        """Return the pair of points that attains ``hd``, or None if there is no such pair."""
+        sides = self._searched(convention)
+        largest = [side.distances.max(initial=-1.0) for side in sides]
+        source = int(largest[1] > largest[0])
+        if not 0 <= largest[source] < np.inf:
+            return None
+        ends = sides[source].ends(int(sides[source].distances.argmax()))
+        return Farthest(
+            reference=ends[source], prediction=ends[1 - source], distance=float(largest[source])
+        )
+
+    def _searched(self, convention: Convention) -> Sequence[Side]:
+        key = (convention.points, convention.edge, convention.distance)
+        if key not in self._sides:
+            if convention.points in ("mesh", "subvoxel"):
+                self._sides[key] = on_surfaces(self._masks, self._spacing, convention)
+            else:
+                self._sides[key] = on_lattice(self._masks, self._shape, self._spacing, convention)
+        return self._sides[key]
