@@ -111,7 +111,7 @@ def installed(path: Sequence[str | Path] | None = None) -> dict[str, str]:
     found = importlib.metadata.distributions(path=[str(each) for each in path or sys.path])
     versions: dict[str, str] = {}
     for metadata in (each.metadata for each in found):
-        if name := metadata.get("Name"):
+        if name := metadata["Name"]:
             versions.setdefault(canonicalize_name(name), metadata["Version"])
     return versions
 
