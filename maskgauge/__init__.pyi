@@ -8,4 +8,6 @@ from .core.pair import MaskPair as MaskPair
 from .core.values import Values as Values
 from .reference.masks import compare as compare
 from .reference.masks import measure as measure
+from .reference.matching import Match as Match
+from .reference.matching import match as match
 from .shapes.case import Case as Case
