@@ -1,5 +1,6 @@
 """The ``maskgauge`` command: the verbs, and the one place where errors become exit codes."""
 
+import gc
 import importlib
 import importlib.util
 import sys
@@ -43,8 +44,13 @@ def _options(
 
 def main() -> None:
     """Run the command line."""
+    # Imports make many objects and no garbage. Sweeping them, on the way in and again at exit,
+    # would be a fifth of a short command's time.
+    gc.set_threshold(200_000)
     try:
         app(prog_name="maskgauge")
     except (MaskgaugeError, OSError) as error:
         print("maskgauge:", *str(error).splitlines(), file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()

@@ -1,16 +1,50 @@
-"""How every kernel is compiled."""
+"""How every kernel is compiled, and kept for the next process."""
 
+import sys
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+class _KernelCache(FunctionCache):  # type: ignore[misc]
+    """Numba's disk cache, which lies beside the source or, if that is read-only, in the user's."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first import its whole compiler and scipy.linalg, which takes longer than
+        # scoring a pair. Machine code that is already compiled needs only the runtime.
+        rtsys.initialize(context)
+        found = self._load_overload(signature, context)
+        if found is None:
+            _announce()
+        return found
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        from filelock import FileLock
+
+        # Two processes that save different signatures at once would pick the same file name.
+        with suppress(OSError), FileLock(Path(self.cache_path) / "kernels.lock"):
+            super().save_overload(signature, compiled)
+
+
+@cache
+def _announce() -> None:
+    print("maskgauge: compiling for this machine, once; it takes some seconds", file=sys.stderr)
+
+
 def kernel(function: Function) -> Function:
     """Compile `function` on first use, cache it on disk, and run it without the GIL."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
+        dispatcher._cache = _KernelCache(function)
+    return cast(Function, dispatcher)
 
 
 def inline(function: Function) -> Function:
