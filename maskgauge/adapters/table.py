@@ -2,7 +2,8 @@
 
 import importlib.metadata
 import importlib.util
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Literal
@@ -35,6 +36,8 @@ class Adapter:
     metrics
         The keys that ``calls`` returns: metrics' names, with ``N`` for a number that is passed on
         (``hdN``, ``nsd@N``). `ANY_METRIC` is passed a metric's name and a convention's signature.
+    options
+        Keyword arguments for ``calls``, so that one module can serve several rows.
     derived
         Those `metrics` that the library leaves to its caller, to combine from two directed means.
     needs
@@ -51,6 +54,7 @@ class Adapter:
     import_name: str
     convention: Convention
     metrics: tuple[str, ...]
+    options: Mapping[str, str | float] = field(default_factory=dict, hash=False)
     derived: tuple[str, ...] = ()
     precision: Precision = "float64"
     needs: tuple[str, ...] = ()
@@ -157,6 +161,148 @@ BUILT_IN = (
         metrics=("hd", "hd95", "assd", *_DIRECTED_MEANS, "dice", "iou", *_RATES, "ve"),
         derived=("mhd", "masd"),
         needs=("scipy",),
+    ),
+    Adapter(
+        name="simpleitk",
+        module="maskgauge.adapters.simpleitk",
+        distribution="simpleitk",
+        import_name="SimpleITK",
+        convention=PRESETS["simpleitk"],
+        metrics=("hd", "masd", "dice", "iou", "fnvf"),
+    ),
+    Adapter(
+        name="monai-classes",
+        module="maskgauge.adapters.monai_classes",
+        distribution="monai",
+        import_name="monai",
+        convention=PRESETS["monai-classes"],
+        metrics=("hd", "hdN", "assd", "asd:from-pred", "nsd@N", "dice", "iou"),
+        precision="float32",
+        needs=("scipy", "torch"),
+        hint="pip install monai torch",
+    ),
+    Adapter(
+        name="monai-subvoxels",
+        module="maskgauge.adapters.monai_classes",
+        distribution="monai",
+        import_name="monai",
+        convention=PRESETS["monai-subvoxels"],
+        metrics=("nsd@N",),
+        options={"subvoxels": True},
+        precision="float32",
+        needs=("scipy", "torch"),
+        hint="pip install monai torch",
+    ),
+    Adapter(
+        name="torchmetrics",
+        module="maskgauge.adapters.torchmetrics",
+        distribution="torchmetrics",
+        import_name="torchmetrics",
+        convention=PRESETS["torchmetrics"],
+        metrics=("hd", *_DIRECTED_HD, "dice", "iou"),
+        precision="float32",
+        needs=("torch",),
+        side_install=("torchmetrics==1.9.0",),
+    ),
+    Adapter(
+        name="panoptica",
+        module="maskgauge.adapters.panoptica",
+        distribution="panoptica",
+        import_name="panoptica",
+        convention=PRESETS["panoptica"],
+        metrics=("hd", "hd95", "masd", "nsd@N", "dice", "iou", "ve"),
+        needs=("scipy",),
+        side_install=("panoptica==2.1.7",),
+    ),
+    Adapter(
+        name="panoptica-evaluator",
+        module="maskgauge.adapters.panoptica_evaluator",
+        distribution="panoptica",
+        import_name="panoptica",
+        convention=PRESETS["panoptica-evaluator"],
+        metrics=("hd", "hd95", "masd", "dice", "iou", "ve"),
+        needs=("scipy",),
+        side_install=("panoptica==2.1.7",),
+    ),
+    Adapter(
+        name="segmetrics",
+        module="maskgauge.adapters.segmetrics",
+        distribution="seg-metrics",
+        import_name="seg_metrics",
+        convention=PRESETS["segmetrics"],
+        metrics=("hd", "hd95", "assd", "dice", "iou", "sensitivity", "ppv", "fnvf"),
+        precision="float32",
+        needs=("simpleitk",),
+        side_install=("seg-metrics==1.2.8", "medutils==0.1.21"),
+    ),
+    Adapter(
+        name="pymia",
+        module="maskgauge.adapters.pymia",
+        distribution="pymia",
+        import_name="pymia",
+        convention=PRESETS["pymia"],
+        metrics=("hd", "hdN", "nsd@N", "nsd@N:from-ref", "nsd@N:from-pred", "dice", "iou", *_RATES),
+        needs=("scipy", "simpleitk"),
+        side_install=("pymia==0.3.4",),
+    ),
+    Adapter(
+        name="pymia-average",
+        module="maskgauge.adapters.pymia",
+        distribution="pymia",
+        import_name="pymia",
+        convention=PRESETS["pymia-average"],
+        metrics=("masd",),
+        needs=("scipy", "simpleitk"),
+        side_install=("pymia==0.3.4",),
+    ),
+    Adapter(
+        name="mikan",
+        module="maskgauge.adapters.mikan",
+        distribution="mikan-rs",
+        import_name="mikan",
+        convention=PRESETS["mikan"],
+        metrics=("hd", "hd95", "assd", "masd", "dice", "iou", *_RATES, "fnvf"),
+        side_install=("mikan-rs==0.1.4",),
+    ),
+    Adapter(
+        name="grandchallenge",
+        module="maskgauge.adapters.grandchallenge",
+        distribution="grand-challenge-metrics",
+        import_name="grand_challenge_metrics",
+        convention=PRESETS["grandchallenge"],
+        metrics=("hd", "hdN", "mhd", "dice", "iou"),
+        precision="float32",
+        needs=("scipy",),
+        side_install=("grand-challenge-metrics==0.6.0",),
+    ),
+    Adapter(
+        name="meshmetrics",
+        module="maskgauge.adapters.meshmetrics",
+        distribution="pymeshmetrics",
+        import_name="meshmetrics",
+        convention=PRESETS["meshmetrics"],
+        metrics=("hd", "hdN", "assd", "masd", "nsd@N", "dice", "iou"),
+        precision="float32",
+        needs=("simpleitk", "vtk"),
+        side_install=("pymeshmetrics==1.4.1", "vtk==9.7.3"),
+    ),
+    *(
+        Adapter(
+            name=name,
+            module="maskgauge.adapters.exacta",
+            distribution="exacta",
+            import_name="exacta",
+            convention=PRESETS[name],
+            metrics=("hd", "hdN", "assd", "masd", "mhd", "nsd@N", "dice", "iou", *_RATES, "ve"),
+            options={"surface": surface},
+            needs=("torch",),
+            side_install=("exacta==0.0.1a5",),
+        )
+        for name, surface in [
+            ("exacta", "voxels"),
+            ("exacta-surfels", "surfels"),
+            ("exacta-mesh", "mesh"),
+        ]
     ),
     REFERENCE,
 )

@@ -110,12 +110,33 @@ _OTHER_SIGNATURE_KEYS = {
     *("adapter", "library", "version", "source", "suite", "run"),
 }
 
+_FILLED = Convention(points="filled")
+_FACE_BORDER = Convention(points="face-border")
+_SURFELS = Convention(points="corner-grid", weights="size", percentile="inverse-cdf")
+_MESH = Convention(points="mesh", weights="size", percentile="inverse-cdf")
+_PANOPTICA = Convention(points="face-border", directions="pooled", nsd="mean")
+
+# A choice that none of a library's metrics makes is left at its default.
 PRESETS: dict[str, Convention] = {
-    "skimage": Convention(points="filled"),
-    "scipy": Convention(points="face-border"),
-    "monai": Convention(points="face-border"),
-    "deepmind": Convention(points="corner-grid", weights="size", percentile="inverse-cdf"),
+    "skimage": _FILLED,
+    "scipy": _FACE_BORDER,
+    "monai": _FACE_BORDER,
+    "deepmind": _SURFELS,
     "medpy": Convention(points="face-border", directions="pooled"),
-    "meshmetrics": Convention(points="mesh", weights="size", percentile="inverse-cdf"),
+    "simpleitk": _FILLED,
+    "monai-classes": _FACE_BORDER,
+    "monai-subvoxels": _SURFELS,
+    "torchmetrics": _FACE_BORDER,
+    "panoptica": _PANOPTICA,
+    "panoptica-evaluator": _PANOPTICA,
+    "segmetrics": Convention(points="full-border", directions="pooled", edge="open"),
+    "pymia": _SURFELS,
+    "pymia-average": _FILLED,
+    "mikan": Convention(points="face-border", percentile="rounded-rank", edge="open"),
+    "grandchallenge": Convention(points="face-border", percentile="lower"),
+    "meshmetrics": _MESH,
+    "exacta": _FACE_BORDER,
+    "exacta-surfels": _SURFELS,
+    "exacta-mesh": _MESH,
     "subvoxel": Convention(points="subvoxel", weights="size", percentile="inverse-cdf"),
 }

@@ -203,6 +203,7 @@ class Worker:
             "shape": pair.reference.shape,
             "dtypes": [mask.dtype.str for mask in masks],
             "spacing": pair.spacing,
+            "options": dict(self.adapter.options),
         }
         answers: list[Outcome] = []
         while len(answers) < len(calls):

@@ -53,7 +53,7 @@ def main() -> None:
     for line in requests:
         request = json.loads(line)
         masks = [read_mask(requests, request["shape"], dtype) for dtype in request["dtypes"]]
-        for outcome in outcomes(adapter, masks, tuple(request["spacing"]), request["calls"]):
+        for outcome in outcomes(adapter, masks, request):
             reply(outcome)
         del masks
 
@@ -118,13 +118,13 @@ def read_mask(requests: IO[bytes], shape: list[int], dtype: str) -> Any:
 
 
 def outcomes(
-    adapter: ModuleType, masks: list[Any], spacing: tuple[float, ...], asked: list[Any]
+    adapter: ModuleType, masks: list[Any], request: dict[str, Any]
 ) -> Iterator[dict[str, Any]]:
     calls = None
-    for key, arguments in asked:
+    for key, arguments in request["calls"]:
         outcome: dict[str, Any]
         try:
-            calls = calls or adapter.calls(*masks, spacing)
+            calls = calls or adapter.calls(*masks, tuple(request["spacing"]), **request["options"])
             value = calls[key](*arguments)
             outcome = {"value": float(value.item() if hasattr(value, "item") else value)}
         except BaseException as error:  # a panic in Rust is no Exception
