@@ -6,8 +6,12 @@ from .core.errors import MaskgaugeError as MaskgaugeError
 from .core.metric import Metric as Metric
 from .core.pair import MaskPair as MaskPair
 from .core.values import Values as Values
+from .reference.labels import measure_labels as measure_labels
 from .reference.masks import compare as compare
 from .reference.masks import measure as measure
 from .reference.matching import Match as Match
 from .reference.matching import match as match
+from .reporting.scores.result import ScoredDataset as ScoredDataset
+from .reporting.scores.result import load_scores as load_scores
+from .reporting.scores.score import score as score
 from .shapes.case import Case as Case

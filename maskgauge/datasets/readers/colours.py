@@ -39,7 +39,7 @@ def unpaletted(
     greys = (palette == palette[:, :1]).all(axis=1)
     if np.array_equal(palette[:, 0], np.arange(255, -1, -1)) and greys.all():
         return indices, {}  # ImageJ's inverting table shows a 0/255 mask as black on white.
-    black = ~palette.any(axis=1)
+    black = np.asarray(palette.max(axis=1) == 0)
     if greys.all() or (black[0] and (palette[used[used > 0]] == 255).all()):
         return palette[:, 0][indices], {}
     if not black[0] and black[used].any():

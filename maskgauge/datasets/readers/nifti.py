@@ -79,12 +79,12 @@ def _header(stream: io.BufferedIOBase) -> Any:
 def _scaled(stored: NDArray[Any], slope: float | None, intercept: float | None) -> NDArray[Any]:
     if slope is None or (slope == 1 and not intercept):
         return stored
-    values = stored.astype(np.float32 if stored.itemsize <= 2 else np.float64)
+    values: NDArray[Any] = stored.astype(np.float32 if stored.itemsize <= 2 else np.float64)
     values *= slope
     values += intercept or 0
     # Writers stretch float labels over an integer type, and label 1 of 4 comes back as 1.004.
     if stored.dtype.kind in "iu" and abs(slope) < 0.9:
-        whole = np.rint(values)
+        whole: NDArray[Any] = np.rint(values)
         if np.abs(values - whole).max() <= 0.51 * abs(slope):
             return whole
     return values

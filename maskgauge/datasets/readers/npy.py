@@ -1,9 +1,9 @@
 """NumPy's ``.npy``. It gives no spacing."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from numpy.lib import format as npy
 
 from maskgauge.core.errors import InputError
 from maskgauge.datasets.image import Image, by, check_shape
@@ -11,6 +11,7 @@ from maskgauge.datasets.readers.streams import read_voxels
 
 
 def read(path: Path, spacing_given: bool) -> Image:
+    npy: Any = np.lib.format
     with path.open("rb") as file:
         first_version = npy.read_magic(file) == (1, 0)
         read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0

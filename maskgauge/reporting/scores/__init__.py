@@ -1,0 +1,1 @@
+"""A scored dataset for people: its conclusions, tables, methods paragraph and files."""

@@ -1,0 +1,97 @@
+"""A scoring's conclusions, as plain sentences with the weightiest first."""
+
+from collections.abc import Sequence
+
+from maskgauge.datasets.image import PIXELS
+from maskgauge.datasets.ranking import Ranking
+from maskgauge.datasets.scores import Scores
+from maskgauge.datasets.scoring import GIVEN_UNIT
+from maskgauge.reporting.scores.gaps import cliff_findings, gap_findings
+from maskgauge.reporting.scores.libraries import library_findings
+from maskgauge.reporting.scores.rankings import ranking_findings
+from maskgauge.reporting.scores.words import counted, listed, place
+
+_MOST_NAMED = 3
+
+
+def findings(scores: Scores, rankings: Sequence[Ranking]) -> list[str]:
+    """Return every conclusion, and last what was scored."""
+    return [
+        *_errors(scores),
+        *ranking_findings(scores, rankings),
+        *gap_findings(scores),
+        *cliff_findings(scores),
+        *library_findings(scores),
+        *_misses(scores),
+        *_unshared_labels(scores),
+        *scores.notes,
+        f"Scored {extent(scores)}. Distances are in {lengths(scores)}.",
+    ]
+
+
+def extent(scores: Scores) -> str:
+    """Return how many methods, cases and labels there are."""
+    labels = {entry.label for entry in scores.every_entry()}
+    axes = "/".join(sorted({f"{len(pair.shape)}D" for pair in scores.pairs if pair.shape}))
+    return (
+        f"{counted(len(scores.entries), 'method')} on {counted(len(scores.cases), f'{axes} case')} "
+        f"with {counted(len(labels), 'label')}"
+    )
+
+
+def lengths(scores: Scores) -> str:
+    """Return the unit of the distances, and where the spacing came from."""
+    if steps := scores.settings.spacing:
+        spacing = f"the given spacing of {' x '.join(f'{step:g}' for step in steps)}"
+        return (
+            f"the unit of {spacing}"
+            if scores.unit == GIVEN_UNIT
+            else f"{scores.unit}, from {spacing}"
+        )
+    if scores.unit == PIXELS:
+        return "pixels, as the files give no spacing"
+    assumed = any(pair.unit_assumed for pair in scores.pairs)
+    return f"{scores.unit}, from the headers{' (mm where they name no unit)' * assumed}"
+
+
+def _errors(scores: Scores) -> list[str]:
+    failed = {id(entry.pair) for entry in scores.every_entry() if entry.status == "error"}
+    text = (
+        f"{len(failed):,} of {len(scores.pairs):,} pairs could not be scored, and are in no mean."
+    )
+    return [text] if failed else []
+
+
+def _misses(scores: Scores) -> list[str]:
+    misses = [entry for entry in scores.every_entry() if entry.status == "miss"]
+    if not misses:
+        return []
+    named = [f"{place(scores, entry)} ({entry.cause})" for entry in misses[:_MOST_NAMED]]
+    if len(misses) > _MOST_NAMED:
+        named.append(f"{len(misses) - _MOST_NAMED:,} more")
+    absent = sum(pair.prediction is None for pair in scores.pairs)
+    files = (
+        f" {counted(absent, 'prediction file is', 'prediction files are')} missing."
+        if absent
+        else ""
+    )
+    return [f"{counted(len(misses), 'miss', 'misses')}: {listed(named)}.{files}"]
+
+
+def _unshared_labels(scores: Scores) -> list[str]:
+    """Point out a class that a method seems to number otherwise, as BraTS's 3 was once 4."""
+    found = []
+    for method, entries in scores.entries.items():
+        scored = [(one.label, one.score) for one in entries if one.score and one.pair.prediction]
+        wanted = {label for label, score in scored if score.reference_voxels}
+        given = {label for label, score in scored if score.prediction_voxels}
+        own, theirs = (
+            sorted(filter(str.isdigit, some), key=int) for some in (given - wanted, wanted - given)
+        )
+        if own and len(own) == len(theirs) <= _MOST_NAMED:
+            renames = ",".join(f"{old}={new}" for old, new in zip(own, theirs, strict=True))
+            found.append(
+                f"Only {method} has label {listed(own)}, and only the reference {listed(theirs)}. "
+                f"If they are one class, pass --map {renames}."
+            )
+    return found

@@ -1,0 +1,68 @@
+"""The real libraries' values on a dataset, held to the reference's under their conventions."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+
+from maskgauge.core.table import Column, Table
+from maskgauge.datasets.scores import Entry, Scores
+from maskgauge.reporting.scores.words import counted, place, signature
+
+_VERDICTS = ("equal", "different", "failed", "unsupported", "other on empty")
+
+
+def _verdicts(scores: Scores, name: str) -> Iterator[tuple[str, Entry, str, float | str]]:
+    """Yield the verdict, entry, metric and library's answer for each value that it was asked."""
+    tolerance = scores.libraries[name].tolerance
+    for entry in scores.every_entry():
+        if entry.score is None:
+            continue
+        for metric, given in entry.score.libraries.get(name, {}).items():
+            expected = entry.score.values[name][metric]
+            if isinstance(given, str):
+                verdict = "unsupported" if given.startswith("unsupported") else "failed"
+            else:
+                undefined = math.isnan(given) and math.isnan(expected)
+                close = math.isclose(given, expected, rel_tol=tolerance, abs_tol=tolerance * 1e-3)
+                verdict = "equal" if close or undefined else "different"
+            if entry.score.empty_masks and verdict in ("different", "failed"):
+                verdict = "other on empty"
+            yield verdict, entry, metric, given
+
+
+def library_faults(scores: Scores) -> list[str]:
+    """Return a sentence for each library that departs from its convention on non-empty masks."""
+    findings = []
+    for name in scores.libraries:
+        faults = [one for one in _verdicts(scores, name) if one[0] in ("different", "failed")]
+        if faults:
+            _, entry, metric, given = faults[0]
+            assert entry.score
+            findings.append(
+                f"The real {name} departs from its convention on {counted(len(faults), 'value')}, "
+                f"such as {metric} of {place(scores, entry)}: {given} against "
+                f"{entry.score.values[name][metric]}."
+            )
+    return findings
+
+
+def library_findings(scores: Scores) -> list[str]:
+    equal = sum(one[0] == "equal" for name in scores.libraries for one in _verdicts(scores, name))
+    agreement = f"The real libraries give the same values: {equal:,} were compared and are equal."
+    return library_faults(scores) or ([agreement] if equal else [])
+
+
+def libraries_table(scores: Scores) -> Table:
+    """Return how many of each library's values equal the reference's."""
+    counts = {name: Counter(one[0] for one in _verdicts(scores, name)) for name in scores.libraries}
+    return Table(
+        label="libraries",
+        title="The real libraries against the reference, in values",
+        columns=[Column(name=name) for name in ("adapter", "version", *_VERDICTS)],
+        rows=[
+            (name, library.version, *(counts[name][verdict] for verdict in _VERDICTS))
+            for name, library in scores.libraries.items()
+        ],
+        notes=["Other on empty: a mask is empty, and the library raises or has its own policy."],
+        signature=signature(scores),
+    )

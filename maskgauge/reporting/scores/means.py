@@ -1,0 +1,172 @@
+"""The tables of a scoring's values: every row, the means, and what went in."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from maskgauge.core.empty import POLICIES
+from maskgauge.core.table import Cell, Column, Table
+from maskgauge.datasets.ranking import defined_mean
+from maskgauge.datasets.scores import Entry, Scores
+from maskgauge.reporting.scores.words import metric_heading, signature, unit_of
+
+ROW_COLUMNS = ("method", "case", "label", "convention", "metric", "value", "status")
+
+
+def rows_table(scores: Scores) -> Table:
+    """Return one row for each method, case, label, convention and metric."""
+    settings = scores.settings
+    units = {metric: unit_of(scores, metric) for metric in settings.metrics}
+    entries = scores.every_entry()
+    values = scores.values(scores.empty).reshape(len(entries), len(settings.conventions), -1)
+    rows = []
+    for entry, own in zip(entries, values, strict=True):
+        names, status, cause = (
+            (entry.pair.method, entry.pair.case, entry.label),
+            entry.status,
+            entry.cause,
+        )
+        cliffs = (
+            {(one.convention, one.metric) for one in entry.score.cliffs} if entry.score else set()
+        )
+        for convention, by_metric in zip(settings.conventions, own.tolist(), strict=True):
+            for metric, value in zip(settings.metrics, by_metric, strict=True):
+                note = "on a cliff" if (convention, metric) in cliffs else cause
+                library = _library_cells(entry, convention, metric) if settings.adapters else ()
+                rows.append(
+                    (
+                        *names,
+                        convention,
+                        metric,
+                        value,
+                        status,
+                        units[metric],
+                        scores.empty,
+                        note,
+                        *library,
+                    )
+                )
+    library_columns = ("library_value", "library_note") if settings.adapters else ()
+    return Table(
+        label="scores",
+        title="Every value",
+        columns=[
+            Column(name=name) for name in (*ROW_COLUMNS, "unit", "empty", "note", *library_columns)
+        ],
+        rows=rows,
+        signature=signature(scores),
+    )
+
+
+def _library_cells(entry: Entry, adapter: str, metric: str) -> tuple[Cell, str]:
+    given = entry.score.libraries.get(adapter, {}).get(metric, "") if entry.score else ""
+    return (None, given) if isinstance(given, str) else (given, "")
+
+
+def means_table(scores: Scores, *, by_label: bool) -> Table:
+    """Return each metric's mean under each convention, with the counts behind it.
+
+    A mean that a miss makes infinite is followed by the mean without the empty masks.
+    """
+    settings, statuses = scores.settings, scores.statuses()
+    values = {policy: scores.values(policy) for policy in {scores.empty, "exclude"}}
+    first = next(iter(scores.entries.values()))
+    groups: dict[str, list[int]] = {}
+    for index, entry in enumerate(first):
+        groups.setdefault(entry.label if by_label else "", []).append(index)
+
+    def rows_of(method: int, members: list[int], metric: int) -> Iterator[list[Cell]]:
+        status = statuses[method, members]
+        errors = int((status == "error").sum())
+        for policy in dict.fromkeys([scores.empty, "exclude"]):
+            own = values[policy][method, members, :, metric]
+            means = [defined_mean(column) for column in own.T]
+            undefined = int(np.isnan(own).any(axis=1).sum()) - errors
+            cases = len({first[index].pair.case for index in members})
+            counts = [
+                cases,
+                len(members) - errors - undefined,
+                int((status == "miss").sum()),
+                undefined,
+                errors,
+            ]
+            yield [metric_heading(scores, settings.metrics[metric]), policy, *means, *counts]
+            if not (any(map(math.isinf, means)) and (status == "ok").any()):
+                return
+
+    counts = ("cases", "values", "misses", "undefined", "errors")
+    table = Table(
+        label="means-by-label" if by_label else "means",
+        title="Means by label" if by_label else "Means over all cases and labels",
+        columns=[
+            Column(name=name)
+            for name in ("method", "label", "metric", "empty", *settings.conventions, *counts)
+        ],
+        rows=[
+            (method, label, *row)
+            for index, method in enumerate(scores.entries)
+            for label, members in groups.items()
+            for metric in range(len(settings.metrics))
+            for row in rows_of(index, members, metric)
+        ],
+        signature=signature(scores),
+    )
+    used = dict.fromkeys(str(row[3]) for row in table.rows) if (statuses != "ok").any() else {}
+    table = replace(table, notes=[f"empty={policy}: {policy_meaning(policy)}." for policy in used])
+    idle = [
+        len(scores.entries) == 1,
+        not by_label,
+        *[False] * (len(table.columns) - 3),
+        not scores.errors,
+    ]
+    return without_columns(table, idle)
+
+
+def policy_meaning(policy: str) -> str:
+    return POLICIES.get(policy, f"a miss lies {policy} away; two empty masks are undefined")
+
+
+def without_columns(table: Table, idle: list[bool]) -> Table:
+    """Drop the columns that are marked as saying nothing. `idle` may stop short."""
+    kept = [index for index in range(len(table.columns)) if not any(idle[index : index + 1])]
+    return replace(
+        table,
+        columns=[table.columns[index] for index in kept],
+        rows=[[row[index] for index in kept] for row in table.rows],
+    )
+
+
+def problems_table(scores: Scores) -> Table:
+    """Return every miss, and every pair that could not be scored."""
+    found = (
+        (entry.pair.method, entry.pair.case, entry.pair.organ or "all", entry.status, entry.cause)
+        if entry.score is None or (entry.pair.prediction is None and entry.status == "miss")
+        else (entry.pair.method, entry.pair.case, entry.label, entry.status, entry.cause)
+        for entry in scores.every_entry()
+        if entry.status in ("miss", "error")
+    )
+    return Table(
+        label="misses",
+        title="Misses, and files that could not be scored",
+        columns=[Column(name=name) for name in ("method", "case", "label", "status", "cause")],
+        rows=list(dict.fromkeys(found)),
+    )
+
+
+def inputs_table(scores: Scores) -> Table:
+    """Return the digest of every file."""
+    files = {
+        source.path: source.sha256 or None
+        for role in ("reference", "prediction")
+        for pair in scores.pairs
+        if (source := getattr(pair, role))
+    }
+    return Table(
+        label="inputs",
+        title="Input files",
+        columns=[Column(name="file"), Column(name="sha256")],
+        rows=list(files.items()),
+        notes=["The digest of a detached header covers the header and then its data file."],
+    )

@@ -1,0 +1,156 @@
+"""The methods paragraph: how a scoring's numbers were made, ready for a paper."""
+
+from collections.abc import Sequence
+from hashlib import sha256
+
+from maskgauge.core.convention import Convention
+from maskgauge.core.metric import Metric
+from maskgauge.datasets.ranking import RESAMPLES, SIGNIFICANCE, Ranking
+from maskgauge.datasets.scores import Scores
+from maskgauge.reporting.scores.findings import extent, lengths
+from maskgauge.reporting.scores.means import policy_meaning
+from maskgauge.reporting.scores.words import counted, listed
+
+_METRICS = {
+    "hd": "the Hausdorff distance",
+    "phd": "the partial Hausdorff distance",
+    "mhd": "the larger of the two directed mean distances",
+    "masd": "the mean of the two directed mean distances",
+    "assd": "the mean distance over both directions' points",
+    "ahd": "the sum of the two directed mean distances",
+    "asd": "the directed mean distance",
+    "mse": "the mean squared distance",
+    "rmse": "the root mean squared distance",
+    "nsd": "the normalised surface distance",
+    "hd-squared": "the squared Hausdorff distance",
+    "chamfer-squared": "the sum of the two directed mean squared distances",
+    "dice": "the Dice coefficient",
+    "iou": "the intersection over union",
+    "ppv": "the positive predictive value",
+    "fpvf": "the false positive volume fraction",
+    "fnvf": "the false negative volume fraction",
+    "voe": "the volumetric overlap error",
+    "ve": "the signed relative volume error",
+}
+_CHOICES = {
+    "points": {
+        "filled": "the centres of all foreground voxels",
+        "face-border": "the centres of foreground voxels with a background face neighbour",
+        "full-border": "the centres of foreground voxels with any background neighbour",
+        "corner-grid": "the voxel corners on the boundary",
+        "mesh": "the marching-cubes boundaries",
+        "subvoxel": "sub-voxel estimates of the boundaries",
+    },
+    "weights": {
+        "unit": "all weighted equally",
+        "size": "each weighted by its share of the boundary",
+    },
+    "edge": {"open": "the image's edge not counting as boundary"},
+    "percentile": {
+        "linear": "interpolated linearly between order statistics",
+        "inverse-cdf": "the first distance whose cumulative weight reaches the share",
+        "lower": "the order statistic at the index rounded down",
+        "rounded-rank": "the order statistic at the nearest rank",
+    },
+    "directions": {
+        "max": "taken in each direction, and the larger was kept",
+        "pooled": "taken over both directions together",
+    },
+}
+
+
+def methods_paragraph(scores: Scores, rankings: Sequence[Ranking]) -> str:
+    """Return the paragraph. It states every choice that a reader needs to get the same values."""
+    settings, statuses = scores.settings, scores.statuses()
+    metrics = settings.parsed_metrics()
+    sentences = [
+        f"We evaluated {extent(scores)}, using maskgauge {scores.version}.",
+        f"We report {listed(_metric(scores, *item) for item in metrics.items())}.",
+    ]
+    if settings.threshold is not None:
+        sentences.append(
+            f"Maps that were not binary were set to foreground above {settings.threshold:g}."
+        )
+    for renames, files in (
+        (settings.map_prediction, "the predictions"),
+        (settings.map, "all files"),
+    ):
+        if renames:
+            changes = listed(f"{old} was read as {new}" for old, new in renames)
+            sentences.append(f"In {files}, label {changes}.")
+    unions = [
+        f"{name} (label{'s' * (len(values) > 1)} {listed(map(str, values))})"
+        for name, values in settings.labels.items()
+        if [name] != list(map(str, values))
+    ]
+    if unions:
+        sentences.append(f"The regions were {listed(unions)}.")
+    if settings.ignore_placement:
+        sentences.append("Masks were compared voxel by voxel, whatever their headers' placement.")
+    if not all(metric.is_overlap for metric in metrics.values()):
+        sentences.append(f"Distances are in {lengths(scores)}.")
+        sentences += [
+            _convention(name, convention, list(metrics.values()))
+            for name, convention in settings.parsed_conventions().items()
+        ]
+    if scores.libraries:
+        used = (f"{one.distribution} {one.version}" for one in scores.libraries.values())
+        sentences.append(f"The same masks were also measured with {listed(used)}.")
+
+    misses, empty, errors = (
+        int((statuses == one).sum()) for one in ("miss", "both-empty", "error")
+    )
+    sentences.append(
+        f"Of {counted(statuses.size, 'comparison')}, {misses:,} had one mask empty or missing "
+        f"(a miss) and {empty:,} had both empty. Under the policy '{scores.empty}', "
+        f"{policy_meaning(scores.empty)}. Means leave out undefined values."
+        if misses or empty
+        else "No mask was empty."
+    )
+    if errors:
+        sentences.append(f"{counted(errors, 'comparison')} could not be made, and are left out.")
+    if rankings:
+        sentences.append("Methods were ranked by their mean over cases and labels.")
+    if any(one.tests for one in rankings):
+        sentences.append(
+            f"The ranks' stability was estimated from {RESAMPLES:,} bootstrap resamples of the "
+            "cases, and the leading method was compared with every other by a two-sided Wilcoxon "
+            f"signed-rank test on the cases' means (level {SIGNIFICANCE}, not adjusted)."
+        )
+    sentences.append(f"The input files have the joint SHA-256 digest {_joint_digest(scores)}.")
+    return " ".join(sentences)
+
+
+def _metric(scores: Scores, name: str, metric: Metric) -> str:
+    text = _METRICS.get(metric.kind, f"the {metric.kind}")
+    if metric.parameter is not None:
+        text += {
+            "hd": f" at percentile {metric.parameter:g}",
+            "phd": f" at fraction {metric.parameter:g}",
+            "nsd": f" within {metric.parameter:g} {scores.unit}",
+        }[metric.kind]
+    if metric.direction:
+        text += f" from the {'reference' if metric.direction == 'from-ref' else 'prediction'}"
+    return f"{text} ({name})"
+
+
+def _convention(name: str, convention: Convention, metrics: Sequence[Metric]) -> str:
+    def words(*fields: str) -> str:
+        found = (_CHOICES[field].get(getattr(convention, field)) for field in fields)
+        return ", ".join(filter(None, found))
+
+    norm = convention.distance.replace("euclidean", "Euclidean")
+    points = words("points", "weights", "edge")
+    text = f"Under the convention '{name}', {norm} distances ran between {points}"
+    if any(metric.kind == "hd" and metric.parameter is not None for metric in metrics):
+        text += f"; a percentile was {words('percentile', 'directions')}"
+    if convention.nsd == "mean" and any(metric.kind == "nsd" for metric in metrics):
+        text += "; nsd was the mean of the two directed shares"
+    return f"{text}."
+
+
+def _joint_digest(scores: Scores) -> str:
+    """Return the digest of the files' distinct digests, sorted, each on a line."""
+    sources = (source for pair in scores.pairs for source in (pair.reference, pair.prediction))
+    digests = sorted({source.sha256 for source in sources if source and source.sha256})
+    return sha256("".join(f"{digest}\n" for digest in digests).encode()).hexdigest()[:16]

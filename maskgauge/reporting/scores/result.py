@@ -1,0 +1,171 @@
+"""What `score` returns, and the files that it is saved in."""
+
+import html
+import os
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from maskgauge.core.errors import InputError
+from maskgauge.core.files import write_atomically
+from maskgauge.core.table import Table, Tabular
+from maskgauge.datasets import saving
+from maskgauge.datasets.ranking import Ranking, rank_methods
+from maskgauge.datasets.records import PairScore
+from maskgauge.datasets.scores import Scores
+from maskgauge.reporting.formats import markdown_text, printable, to_csv, to_markdown, to_terminal
+from maskgauge.reporting.scores.findings import findings
+from maskgauge.reporting.scores.gaps import cliffs_table, gaps_table
+from maskgauge.reporting.scores.libraries import libraries_table
+from maskgauge.reporting.scores.means import (
+    ROW_COLUMNS,
+    inputs_table,
+    means_table,
+    problems_table,
+    rows_table,
+)
+from maskgauge.reporting.scores.paragraph import methods_paragraph
+from maskgauge.reporting.scores.rankings import ranks_table, tests_table, winners_table
+
+_WIDTH = 100
+_MOST_ROWS = 30
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ScoredDataset(Tabular):
+    """A dataset's values and conclusions. ``print`` gives the gist, `to_frame` every value."""
+
+    scores: Scores
+
+    @cached_property
+    def rankings(self) -> list[Ranking]:
+        """The methods' ranks for each metric, empty policy and convention."""
+        return rank_methods(self.scores)
+
+    @cached_property
+    def findings(self) -> list[str]:
+        """The conclusions, as sentences."""
+        return findings(self.scores, self.rankings)
+
+    @property
+    def methods_paragraph(self) -> str:
+        """How the values were made, for a paper."""
+        return methods_paragraph(self.scores, self.rankings)
+
+    @property
+    def errors(self) -> list[str]:
+        """The file and the cause, for each pair that could not be scored."""
+        return self.scores.errors
+
+    def table(self) -> Table:
+        """Return one row for each method, case, label, convention and metric."""
+        return rows_table(self.scores)
+
+    def tables(self) -> list[Table]:
+        """Return every table that has rows, apart from `table`."""
+        scores, rankings = self.scores, self.rankings
+        tables = [
+            winners_table(scores, rankings),
+            means_table(scores, by_label=False),
+            *([means_table(scores, by_label=True)] if self._labels > 1 else []),
+            gaps_table(scores),
+            cliffs_table(scores),
+            ranks_table(scores, rankings),
+            tests_table(scores, rankings),
+            libraries_table(scores),
+            problems_table(scores),
+            inputs_table(scores),
+        ]
+        return [table for table in tables if table.rows]
+
+    def text(self, *, details: bool = False) -> str:
+        """Return the conclusions and the main tables or, with `details`, everything."""
+        bullets = [_wrapped(finding, "- ", "  ") for finding in self.findings]
+        blocks = [
+            "".join(bullets),
+            *map(to_terminal, self.tables() if details else self._main_tables()),
+        ]
+        if details:
+            blocks.append(f"Methods\n\n{_wrapped(self.methods_paragraph, '', '')}")
+        return "\n".join(blocks)
+
+    def to_markdown(self) -> str:
+        """Return the conclusions, the methods paragraph and `tables`."""
+        bullets = "".join(f"- {markdown_text(finding)}\n" for finding in self.findings)
+        paragraph = markdown_text(self.methods_paragraph)
+        opening = f"# Conclusions\n\n{bullets}\n# Methods\n\n{paragraph}\n\n# Tables\n"
+        return "\n".join([opening, *map(to_markdown, self.tables())])
+
+    @property
+    def _labels(self) -> int:
+        return len({entry.label for entry in self.scores.every_entry()})
+
+    def _main_tables(self) -> list[Table]:
+        scores = self.scores
+        rows = len(scores.entries) * len(scores.settings.metrics)
+        by_label = self._labels > 1 and self._labels * rows <= _MOST_ROWS
+        tables = [winners_table(scores, self.rankings)]
+        if rows <= _MOST_ROWS or not self.rankings:
+            tables.append(means_table(scores, by_label=by_label))
+        return [table for table in (*tables, libraries_table(scores)) if table.rows]
+
+    def __repr__(self) -> str:
+        return self.text().rstrip()
+
+    def _repr_html_(self) -> str:
+        items = "".join(f"<li>{html.escape(finding)}</li>" for finding in self.findings)
+        return "\n".join([f"<ul>{items}</ul>", *(table.to_html() for table in self._main_tables())])
+
+
+def _wrapped(text: str, first: str, later: str) -> str:
+    wrapper = textwrap.TextWrapper(
+        _WIDTH, first, later, break_long_words=False, break_on_hyphens=False
+    )
+    return wrapper.fill(printable(text)) + "\n"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Output:
+    """The CSV file that was asked for, and the files of ours that lie beside it."""
+
+    csv: Path
+
+    def beside(self, suffix: str) -> Path:
+        return self.csv.with_suffix(f".maskgauge.{suffix}")
+
+    def check(self) -> None:
+        """Refuse, before any work, to replace a file that is not an earlier scoring."""
+        if self.csv.suffix.lower() != ".csv" or self.csv.is_dir():
+            raise InputError(f"the output must be a file that ends in .csv, not {self.csv}")
+        if self.csv.exists():
+            with self.csv.open("rb") as file:
+                start = file.read(200)
+            if start and not start.startswith(",".join([*ROW_COLUMNS, "unit", "empty"]).encode()):
+                raise InputError(f"{self.csv} exists and is not a scoring: choose another name")
+
+    def earlier(self) -> Iterator[PairScore]:
+        """Yield the pairs of the last scoring here, and of a job that was interrupted."""
+        if self.beside("json").exists():
+            yield from saving.load(self.beside("json")).pairs
+        yield from saving.read_journal(self.beside("partial"))
+
+    def write(self, result: ScoredDataset) -> None:
+        saving.save(result.scores, self.beside("json"))
+        write_atomically(self.csv, to_csv(result.table()))
+        write_atomically(self.beside("md"), result.to_markdown())
+        self.beside("partial").unlink(missing_ok=True)
+
+
+def load_scores(path: str | os.PathLike[str]) -> ScoredDataset:
+    """Open what ``maskgauge score -o FILE.csv`` saved. The masks are not needed.
+
+    Parameters
+    ----------
+    path
+        The CSV file, or the ``.maskgauge.json`` file beside it.
+    """
+    given = Path(path)
+    saved = Output(csv=given).beside("json") if given.suffix.lower() == ".csv" else given
+    return ScoredDataset(scores=saving.load(saved))
