@@ -5,7 +5,6 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from numbers import Integral
 from typing import get_args
 
 import numpy as np
@@ -113,20 +112,26 @@ class Case:
         }
         return Case(name=name, family=family, pair=pair, shapes=shapes, traits=traits)
 
-    def refined(self, factor: float) -> "Case":
-        """Return the same shapes on a grid `factor` times as fine, named ``NAME-xFACTOR``."""
+    def regridded(self, spacing: ArrayLike) -> "Case":
+        """Return the same shapes, in an image as large, at another spacing. The name tells it."""
         if self.shapes is None:
             raise InputError(f"case {self.name!r} has no shapes to rasterize again")
-        if not 0 < factor < math.inf:
-            raise InputError(f"the factor must be positive and finite, not {factor}")
-        finer = Case.from_shapes(
-            f"{self.name}-x{factor:g}",
+        steps = as_spacing(spacing, self.pair.reference.shape)
+        extent = np.multiply(self.pair.reference.shape, self.pair.spacing)
+        other = Case.from_shapes(
+            f"{self.name}-at{'x'.join(f'{step:g}' for step in steps)}",
             *self.shapes,
-            shape=[math.ceil(length * factor) for length in self.pair.reference.shape],
-            spacing=[step / factor for step in self.pair.spacing],
+            shape=np.ceil(np.round(extent / steps, 6)).astype(int).tolist(),
+            spacing=steps,
             family=self.family,
         )
-        return replace(finer, traits={**self.traits, **finer.traits})
+        return replace(other, traits={**self.traits, **other.traits})
+
+    def refined(self, factor: float) -> "Case":
+        """Return the same shapes on a grid `factor` times as fine."""
+        if not 0 < factor < math.inf:
+            raise InputError(f"the factor must be positive and finite, not {factor}")
+        return self.regridded(np.divide(self.pair.spacing, factor))
 
     def truth(self, metric: Metric | str, of: Of, *, pooled: bool = False) -> TrueValue | None:
         """Return the value of `metric` on the continuous shapes, or None if there are none.
@@ -168,7 +173,7 @@ def _grid(
     if shape is None:
         shape = [max(math.floor(round(top, 6)), 0) + 3 for top in corners.max(axis=0)]
     if np.shape(shape) != (len(steps),) or not all(
-        isinstance(n, Integral) and n > 1 for n in shape
+        isinstance(n, int | np.integer) and n > 1 for n in shape
     ):
         raise InputError(f"shape must be {len(steps)} whole numbers above 1, not {shape!r}")
     grid = tuple(map(int, shape))

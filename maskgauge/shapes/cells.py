@@ -61,9 +61,22 @@ class Cells:
             **{n: np.concatenate([getattr(g, n) for g in groups], axis=-1) for n in _FIELDS}
         )
 
+    @property
+    def modelled(self) -> tuple[Array, Array]:
+        """The least and the greatest signed distance in the model."""
+        reach = (self.wide + self.narrow) / 2
+        return self.mean - reach, self.mean + reach
+
+    def total(self, means: Array) -> float:
+        """Return an integral from its cells' means. A dot product would vary with the threads."""
+        return float((means * self.weight).sum())
+
     def reaches(self, low: float, high: float) -> NDArray[np.bool_]:
-        """Return where the signed distance may cross a level from `low` to `high`."""
-        return (self.low - self.bend < high) & (self.high + self.bend > low)
+        """Return where the signed distance, or its model, may cross a level in this range."""
+        lowest, highest = self.modelled
+        return (np.minimum(self.low - self.bend, lowest) < high) & (
+            np.maximum(self.high + self.bend, highest) > low
+        )
 
     def below(self, level: Array | float) -> Array:
         """Return the share of each cell in which the signed distance is at most `level`."""
@@ -124,13 +137,12 @@ class Sampler:
             boxes = zip(corner[:, start:stop], step[:, start:stop], ticks, strict=True)
             points, density = chart.place([low + size * tick for low, size, tick in boxes])
             grid = (*[len(nodes)] * ndim, stop - start)
-            samples = (np.broadcast_to(x, grid) for x in (target.distance(points), density))
-            summaries.append(
-                self._summarize(*(x.reshape(-1, stop - start) for x in samples), parts)
+            distances, densities = (
+                np.broadcast_to(samples, grid).reshape(-1, stop - start)
+                for samples in (target.distance(points), density)
             )
-        weight, mean, wide, narrow, low, high, bend = np.concatenate(summaries, axis=1).reshape(
-            7, -1
-        )
+            summaries.append(self._summarize(distances, densities, parts))
+        weight, mean, wide, narrow, low, high, bend = np.hstack(summaries).reshape(7, -1)
         offsets = np.indices([parts] * ndim).reshape(ndim, 1, -1) / parts
         step_now = np.repeat(step / parts, parts**ndim, axis=1)
         return Cells(
@@ -160,7 +172,7 @@ class Sampler:
         wide = np.maximum(np.sqrt(np.maximum(steepest, spread - steepest)), self._flat)
         narrow = np.maximum(np.sqrt(np.minimum(steepest, spread - steepest)), 1e-3 * wide)
         samples = distance[members]
-        bend = np.abs(bends @ distance).max(axis=1).sum(axis=0) / 2
+        bend = np.abs(bends @ distance).max(axis=1).sum(axis=0)
         low, high = samples.min(axis=0) + anchor, samples.max(axis=0) + anchor
         return np.array([weight, mean + anchor, wide, narrow, low, high, bend]).transpose(0, 2, 1)
 

@@ -32,16 +32,28 @@ class Chart:
 
 def transform(matrix: Array, vector: Coordinates, origin: Array | None = None) -> list[Array]:
     """Return ``origin + matrix @ vector``, without BLAS, whose rounding differs among machines."""
-    starts = np.zeros(len(matrix)) if origin is None else origin
+    starts: Any = np.zeros(len(matrix)) if origin is None else origin
     return [
         sum((entry * part for entry, part in zip(row, vector, strict=True) if entry), start)
         for row, start in zip(matrix, starts, strict=True)
     ]
 
 
-def square(vector: Coordinates) -> Array:
-    """Return the squared length of `vector`."""
-    return sum((part * part for part in vector[1:]), vector[0] * vector[0])
+def norm(vector: Coordinates) -> Array:
+    """Return the length of `vector`."""
+    return np.sqrt(sum((part * part for part in vector[1:]), vector[0] * vector[0]))
+
+
+def turning(rotation: float | Sequence[float], ndim: int) -> Array:
+    """Return the matrix of an angle in 2D, or of a rotation vector in 3D (Rodrigues' formula)."""
+    x, y, z = rotation if isinstance(rotation, Sequence) else (0, 0, rotation)
+    angle = math.sqrt(x * x + y * y + z * z)
+    if angle == 0:
+        return np.eye(ndim)
+    x, y, z = axis = x / angle, y / angle, z / angle
+    turn: Array = math.sin(angle) * np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+    turn += math.cos(angle) * np.eye(3) + (1 - math.cos(angle)) * np.outer(axis, axis)
+    return turn[:ndim, :ndim]
 
 
 def flat(centre: Array, edges: Array) -> Chart:
@@ -72,7 +84,7 @@ def rounded(centre: Array, axes: Array, of: Of, *, hole: float = 0.0, half: bool
             unit = [np.cos(reach * at[0]), ring * np.cos(turn), ring * np.sin(turn)]
             density = scale * ring
         if of == "boundary":
-            stretch = np.sqrt(square([part / r for part, r in zip(unit, radii, strict=True)]))
+            stretch = norm([part / r for part, r in zip(unit, radii, strict=True)])
             return transform(axes, unit, centre), density * stretch
         depth = hole + (1 - hole) * at[-1]
         rays = zip(centre, transform(axes, unit), strict=True)

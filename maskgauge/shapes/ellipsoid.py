@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from maskgauge.shapes.charts import Array, Coordinates
 
@@ -21,7 +22,7 @@ def ellipsoid_distance(radii: Sequence[float], points: Coordinates) -> Array:
     gaps, scaled = axes**2 - least, axes * y
     floor = (scaled - gaps).max(axis=0)
     root = np.maximum(floor, least)  # t + min(a²), which keeps its precision near the pole
-    moving: slice | np.ndarray = slice(None)
+    moving: slice | NDArray[np.intp] = slice(None)
     for _ in range(200):
         inverse = 1 / (root[moving] + gaps)
         terms = np.square(scaled[:, moving] * inverse)

@@ -35,7 +35,8 @@ class _Draw:
             vector = [self.between(-1, 1) for _ in range(self.ndim)]
             length = math.sqrt(math.fsum(part * part for part in vector))
             if 0.1 < length <= 1:
-                return np.array(vector) * (self.between(shortest, longest) / length)
+                scale = self.between(shortest, longest) / length
+                return np.array([part * scale for part in vector])
 
     def rotations(self) -> tuple[float | list[float], float | list[float]]:
         """Any rotation, and one up to about 9 degrees from it."""
@@ -179,6 +180,8 @@ def random_case(
         raise InputError(f"ndim must be 2 or 3, not {ndim!r}")
     if size is not None and not 0 < size < math.inf:
         raise InputError(f"the size must be positive and finite, not {size}")
+    if phase is not None and not 0 <= phase < 1:
+        raise InputError(f"the phase must be from 0 to below 1, not {phase}")
     name = f"{family}-{ndim}d{'-aniso' if anisotropic else ''}-{seed}"
     grid = _Draw(f"grid of {name}", ndim)
     drawn_size, phases = grid.between(*_SIZES[ndim]), [grid.between(0, 1) for _ in range(ndim)]
@@ -197,7 +200,7 @@ def random_case(
 
     lowest = np.min([shape.bounds[0] for shape in build(np.zeros(ndim))], axis=0)
     index = np.ceil(np.round(-lowest / steps, 6)) + 1
-    shapes = build((index + (phases if phase is None else phase % 1)) * steps)
+    shapes = build((index + (phases if phase is None else phase)) * steps)
     chosen = {"size": size, "spacing": None if spacing is None else steps, "phase": phase}
     for key, numbers in chosen.items():
         if numbers is not None:

@@ -9,17 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maskgauge.core.errors import InputError
-from maskgauge.shapes.charts import (
-    Array,
-    Chart,
-    Coordinates,
-    Of,
-    flat,
-    rounded,
-    square,
-    transform,
-    tube,
-)
+from maskgauge.shapes import charts
+from maskgauge.shapes.charts import Array, Chart, Coordinates, Of, flat, norm, rounded, transform
 from maskgauge.shapes.ellipsoid import ellipsoid_distance
 from maskgauge.shapes.shape import Shape
 
@@ -52,7 +43,7 @@ class Ball(Shape):
         return _around(self.centre, self.radius)
 
     def distance(self, points: Coordinates) -> Array:
-        return np.sqrt(square(_from(self.centre, points))) - self.radius
+        return norm(_from(self.centre, points)) - self.radius
 
     def charts(self, of: Of) -> list[Chart]:
         return [rounded(np.array(self.centre), self.radius * np.eye(self.ndim), of)]
@@ -89,7 +80,8 @@ class Shell(Shape):
 
     def distance(self, points: Coordinates) -> Array:
         outside = self.balls[0].distance(points)
-        return np.maximum(outside, self.hole_radius - self.radius - outside)
+        distance: Array = np.maximum(outside, self.hole_radius - self.radius - outside)
+        return distance
 
     def contains(self, points: Coordinates) -> NDArray[np.bool_]:
         return self.balls[0].contains(points) & ~self.balls[1].contains(points)
@@ -115,15 +107,7 @@ class _Turned(Shape):
     @cached_property
     def frame(self) -> Array:
         """The shape's own axes, as columns."""
-        ndim = len(self.centre)
-        x, y, z = self.rotation if isinstance(self.rotation, Sequence) else (0, 0, self.rotation)
-        angle = math.sqrt(x * x + y * y + z * z)
-        if angle == 0:
-            return np.eye(ndim)
-        x, y, z = axis = x / angle, y / angle, z / angle
-        turn = math.sin(angle) * np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
-        turn += math.cos(angle) * np.eye(3) + (1 - math.cos(angle)) * np.outer(axis, axis)
-        return turn[:ndim, :ndim]
+        return charts.turning(self.rotation, len(self.centre))
 
     def _local(self, points: Coordinates) -> list[Array]:
         return transform(self.frame.T, _from(self.centre, points))
@@ -155,7 +139,7 @@ class Ellipsoid(_Turned):
         return ellipsoid_distance(self.radii, self._local(points))
 
     def contains(self, points: Coordinates) -> NDArray[np.bool_]:
-        return square([x / r for x, r in zip(self._local(points), self.radii, strict=True)]) <= 1
+        return norm([x / r for x, r in zip(self._local(points), self.radii, strict=True)]) <= 1
 
     def charts(self, of: Of) -> list[Chart]:
         return [rounded(np.array(self.centre), self.frame * self.radii, of)]
@@ -183,8 +167,9 @@ class Box(_Turned):
         beyond = [
             abs(x) - side / 2 for x, side in zip(self._local(points), self.sides, strict=True)
         ]
-        outside = np.sqrt(square([np.maximum(part, 0) for part in beyond]))
-        return outside + np.minimum(reduce(np.maximum, beyond), 0)
+        outside = norm([np.maximum(part, 0) for part in beyond])
+        inside: Array = np.minimum(reduce(np.maximum, beyond), 0)
+        return outside + inside
 
     def charts(self, of: Of) -> list[Chart]:
         centre, edges = np.array(self.centre), self.frame * self.sides
@@ -223,9 +208,9 @@ class Capsule(Shape):
 
     def distance(self, points: Coordinates) -> Array:
         axis, offset = np.subtract(self.end, self.start), _from(self.start, points)
-        along = np.clip(transform(axis[None], offset)[0] / square(list(axis)), 0, 1)
+        along = np.clip(transform(axis[None], offset)[0] / (axis * axis).sum(), 0, 1)
         across = [part - along * step for part, step in zip(offset, axis, strict=True)]
-        return np.sqrt(square(across)) - self.radius
+        return norm(across) - self.radius
 
     def charts(self, of: Of) -> list[Chart]:
         start, end = np.array(self.start), np.array(self.end)
@@ -234,7 +219,7 @@ class Capsule(Shape):
         axes = frame * math.copysign(self.radius, axis @ frame[:, 0])
         caps = [rounded(end, axes, of, half=True), rounded(start, -axes, of, half=True)]
         if self.ndim == 3:
-            return [*caps, tube(middle, np.column_stack([axis, axes[:, 1:]]), of)]
+            return [*caps, charts.tube(middle, np.column_stack([axis, axes[:, 1:]]), of)]
         if of == "filled":
             return [*caps, flat(middle, np.column_stack([axis, 2 * axes[:, 1]]))]
         return [*caps, *(flat(middle + side * axes[:, 1], axis[:, None]) for side in (-1, 1))]

@@ -6,6 +6,8 @@ cells, so an answer does not depend on what was asked before.
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial, reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +21,10 @@ _FIRST_CELLS = {1: 256, 2: 300, 3: 300}
 # Past either limit the answer is returned with the error that it has.
 _MOST_ROUNDS = 30
 _MOST_CELLS = 1_500_000
+# Two rounds can agree by chance. So one round is trusted to divide the error by no more than this,
+_GAIN = 8
+# and no error is reported below this part of the tolerance.
+_LEAST_ERROR = 0.05
 
 
 class Quadrature:
@@ -43,20 +49,21 @@ class Quadrature:
     def share(self, distance: float) -> TrueValue:
         """Return the share within `distance`, inclusive."""
         level = distance + self._rounding
-        beyond = self._average(lambda cells: 1 - self._within(cells, level), level, self._tolerance)
-        return TrueValue(value=min(max(1 - beyond.value, 0.0), 1.0), error=beyond.error)
+        within = self._average(partial(self._within, distance=level), level, self._tolerance)
+        return replace(within, value=min(max(within.value, 0.0), 1.0))
 
     def moment(self, power: int) -> TrueValue:
         """Return the mean of the distances to the power 1 or 2."""
 
         def moments(cells: Cells) -> Array:
-            return np.sum([cells.positive_moment(power, sign) for sign in self._signs], axis=0)
+            return reduce(np.add, (cells.positive_moment(power, sign) for sign in self._signs))
 
-        tolerance = self._tolerance * self._voxel**power
+        # Some metrics add both directions' means.
+        tolerance = self._tolerance / 2 * self._voxel**power
         if power == 2:  # The root of a small mean square magnifies its error.
-            rough = math.sqrt(moments(self._cells) @ self._cells.weight / self.size)
-            tolerance *= min(1, max(rough / self._voxel, self._tolerance))
-        return self._average(moments, -self._rounding, tolerance)
+            rough = math.sqrt(self._cells.total(moments(self._cells)) / self.size)
+            tolerance *= min(1, max(2 * rough / self._voxel, self._tolerance))
+        return self._average(moments, None, tolerance)
 
     def quantile(self, share: float) -> TrueValue:
         """Return the least distance that `share` is within; at 0 and 1, the extremes."""
@@ -65,7 +72,7 @@ class Quadrature:
         tolerance = self._tolerance * self._voxel
         cells = self._cells
         value = self._solve(cells, share)
-        error = abs(value - self._solve(self._parents, share))
+        error = latest = abs(value - self._solve(self._parents, share))
         for _ in range(_MOST_ROUNDS):
             near = self._crossing(cells, value - error - tolerance, value + error + tolerance)
             if not near.any() or self._too_many(near):
@@ -75,42 +82,60 @@ class Quadrature:
             cells = Cells.join([cells[~near], children])
             before, value = value, self._solve(cells, share)
             level = value + self._rounding
-            changes = self._changes(
-                lambda c, at=level: self._within(c, at) - share, parents, children
-            )  # type: ignore[misc]
-            doubt = _doubt(changes) / self.size
-            bracket = (self._solve(cells, share + sign * doubt) for sign in (-1, 1))
-            error = max(abs(value - end) for end in (before, *bracket)) + self._rounding
+            within = (self._within(group, level) - share for group in (parents, children))
+            doubt = _doubt(_changes(parents, children, *within)) + self._unseen(children, level)
+            # Beside a cliff, a small doubt about the share is a large one about the distance.
+            bracket = (self._solve(cells, share + sign * doubt / self.size) for sign in (-1, 1))
+            earlier, latest = latest, max(abs(value - end) for end in (before, *bracket))
+            error = max(latest, earlier / _GAIN)
             if error <= tolerance:
                 break
-        return TrueValue(value=value, error=error)
+        return TrueValue(value=value, error=max(error, _LEAST_ERROR * tolerance))
 
-    def _average(self, f: Callable[[Cells], Array], level: float, tolerance: float) -> TrueValue:
-        """Return the mean of `f`, which is smooth except where the distance is `level`."""
-        parents, cells = self._parents, self._cells
-        brood = len(cells) // len(parents)
+    def _average(
+        self, f: Callable[[Cells], Array], step: float | None, tolerance: float
+    ) -> TrueValue:
+        """Return the mean of `f`, which jumps where the distance is `step`, or else bends at 0."""
+        parents, cells, level = self._parents, self._cells, step or -self._rounding
         settled_sum = settled_weight = settled_doubt = 0.0
-        error_before = math.inf
+        latest = math.inf if step else 0.0
         for _ in range(_MOST_ROUNDS):
             values = f(cells)
-            value = (settled_sum + values @ cells.weight) / (settled_weight + cells.weight.sum())
-            changes = self._changes(lambda c, mean=value: f(c) - mean, parents, cells)  # type: ignore[misc]
-            error = (settled_doubt + _doubt(changes)) / self.size
+            value = (settled_sum + cells.total(values)) / (settled_weight + cells.weight.sum())
+            changes = _changes(parents, cells, f(parents) - value, values - value)
             restless = np.abs(changes) > tolerance / 10 * parents.weight
-            again = np.repeat(restless, brood) | self._crossing(cells, level, level)
-            # One round can agree with the last by chance.
-            if again.any() and error_before < math.inf:
-                error, error_before = max(error, error_before / 8), error
-            else:
-                error_before = error
+            again = np.repeat(restless, len(cells) // len(parents))
+            again |= self._crossing(cells, level, level)
+            doubt = settled_doubt + _doubt(changes)
+            if step:
+                rim = self._rim(cells, step)
+                again |= rim
+                doubt += float(cells.weight[rim].sum()) + self._unseen(cells, step)
+            earlier, latest = latest, doubt / self.size
+            error = max(latest, earlier / _GAIN) if again.any() else latest
             if error <= tolerance or not again.any() or self._too_many(again):
                 break
-            settled_sum += float(values[~again] @ cells.weight[~again])
+            settled_sum += cells.total(values * ~again)
             settled_weight += float(cells.weight[~again].sum())
-            settled_doubt += _doubt(changes[~restless]) / 4
+            # Halving cells leaves a third of the change still to come, at second order.
+            settled_doubt += _doubt(changes[~restless]) / 3
             parents = cells[again]
             cells = self._sampler.split(parents)
-        return TrueValue(value=float(value), error=error + 1e-6 * tolerance)
+        return TrueValue(value=float(value), error=max(error, _LEAST_ERROR * tolerance))
+
+    def _unseen(self, cells: Cells, level: float) -> float:
+        """Return the weight that kinks may put across `level` without a split showing it."""
+        bent = cells.weight * np.minimum(cells.bend / cells.wide, 1) / 4
+        return math.sqrt(np.square(bent[self._crossing(cells, level, level)]).sum())
+
+    def _rim(self, cells: Cells, level: float) -> NDArray[np.bool_]:
+        """Return the cells that may lie partly on a plateau at `level`, where the model fails.
+
+        Only a boundary can run parallel to another: through a volume the distance always changes.
+        """
+        ends = np.abs(np.abs([cells.low, cells.high]) - level) <= 2 * self._rounding
+        rim: NDArray[np.bool_] = (ends[0] != ends[1]) & (-1 in self._signs)
+        return rim
 
     def _extreme(self, sign: int) -> TrueValue:
         """Return the greatest (1) or least (-1) distance, by branch and bound."""
@@ -130,15 +155,14 @@ class Quadrature:
 
     def _solve(self, cells: Cells, share: float) -> float:
         """Return the least distance that `share` of `cells` is within."""
-        reach = (cells.wide + cells.narrow) / 2
-        nearest, farthest = self._range(cells.mean - reach, cells.mean + reach)
+        nearest, farthest = self._range(*cells.modelled)
         wanted = min(max(share, 1e-12), 1 - 1e-12) * (1 - 1e-12) * cells.weight.sum()
         low, high = (_weighted_rank(ends, cells.weight, wanted) for ends in (nearest, farthest))
         wanted -= cells.weight[farthest < low].sum()
         cells = cells[(farthest >= low) & (nearest <= high)]
 
         def excess(distance: float) -> float:
-            return float(self._within(cells, distance + self._rounding) @ cells.weight - wanted)
+            return cells.total(self._within(cells, distance + self._rounding)) - float(wanted)
 
         if excess(low) >= 0:
             return low
@@ -162,21 +186,22 @@ class Quadrature:
         crossing = cells.reaches(low, high)
         return crossing | cells.reaches(-high, -low) if -1 in self._signs else crossing
 
-    def _changes(self, f: Callable[[Cells], Array], parents: Cells, children: Cells) -> Array:
-        """Return how much splitting each parent changed the integral of `f`."""
-        split: Array = (f(children) * children.weight).reshape(len(parents), -1).sum(axis=1)
-        return split - f(parents) * parents.weight
-
     def _too_many(self, chosen: NDArray[np.bool_]) -> bool:
         return bool(chosen.sum() * 2**self._sampler.ndim > _MOST_CELLS)
 
 
+def _changes(parents: Cells, children: Cells, before: Array, after: Array) -> Array:
+    """Return how much splitting each parent changed an integral, given the cells' means."""
+    split: Array = (after * children.weight).reshape(len(parents), -1).sum(axis=1)
+    return split - before * parents.weight
+
+
 def _doubt(changes: Array) -> float:
     """Return the error left after `changes`: their drift, and what cancelled only by chance."""
-    return abs(float(changes.sum())) + math.sqrt(changes @ changes)
+    return abs(float(changes.sum())) + math.sqrt(np.square(changes).sum())
 
 
 def _weighted_rank(values: Array, weights: Array, wanted: float) -> float:
     order = np.argsort(values)
-    rank = np.searchsorted(np.cumsum(weights[order]), wanted)
+    rank = int(np.searchsorted(np.cumsum(weights[order]), wanted))
     return float(values[order[min(rank, len(order) - 1)]])

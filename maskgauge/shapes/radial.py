@@ -62,16 +62,14 @@ class _Leg:
         ends = [r for span in spans for r in span]
         if self.filled:
             spans = [(max(offset - own[0], sum(own[1:]) - offset, 0), own[0] + offset)]
-        turns = [*ends, *other, 0.0, sum(other) / 2]
+        turns = [*ends, *other, 0.0, (other[0] + other[-1]) / 2]
         # The distances at which the distribution is not smooth. Its extremes are among them.
         self.knots = {self._distance(min(max(r, lo), hi)) for lo, hi in spans for r in turns}
 
     def within(self, distance: float) -> float:
         """Return the length, area or volume of the source within `distance` of the target."""
         reach, outer, hole = distance + self.rounding, self.other[0], sum(self.other[1:])
-        if self.filled:
-            return self._inside(outer + reach) - self._inside(hole - reach)
-        if hole and outer - hole < 2 * reach:
+        if self.filled or (hole and outer - hole < 2 * reach):
             return self._inside(outer + reach) - self._inside(hole - reach)
         return sum(self._inside(r + reach) - self._inside(r - reach) for r in self.other)
 

@@ -80,7 +80,7 @@ class Shape(ABC):
             numbers = np.asarray(given, dtype=np.float64)
         except (TypeError, ValueError):
             raise error from None
-        fits = numbers.shape in ([(count,) for count in counts] or [()])
+        fits = numbers.ndim == 1 and numbers.size in counts if counts else numbers.ndim == 0
         if not (fits and np.isfinite(numbers).all()) or (positive and numbers.min() <= 0):
             raise error
         object.__setattr__(self, field, tuple(numbers.tolist()) if counts else float(numbers))

@@ -37,6 +37,8 @@ class Suite:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "cases", tuple(self.cases))
+        if not self.cases or not all(isinstance(case, Case) for case in self.cases):
+            raise InputError("a suite needs one or more cases, each a maskgauge.Case")
         metrics = dict.fromkeys(Metric.parse_all(self.metrics).values())
         object.__setattr__(self, "metrics", tuple(metrics))
         for name, count in Counter(case.name for case in self.cases).items():
@@ -107,7 +109,7 @@ _DESIGNS = {
         phases=(0, 0.125, 0.25, 0.5),
     ),
     3: _Design(
-        seeds=2,
+        seeds=3,
         size=8,
         sizes=(4, 8, 14),
         coarse_size=5,
@@ -136,5 +138,7 @@ def _series(sweep: str, design: _Design, family: str, seed: int, ndim: int) -> d
             coarse = pair(size=design.coarse_size)
             return {factor: coarse.refined(factor) for factor in design.refinements}
         case "anisotropy":
-            return {step: pair(spacing=(step, 1, 1)[:ndim]) for step in design.anisotropies}
+            # Drawn for the coarsest grid, so that no part is too thin for any of them.
+            coarse = pair(spacing=(max(design.anisotropies), 1, 1)[:ndim])
+            return {s: coarse.regridded((s, 1, 1)[:ndim]) for s in design.anisotropies}
     return {phase: pair(phase=phase) for phase in design.phases}

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Callable
 from functools import cached_property, lru_cache
+from typing import Literal
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from maskgauge.shapes.shape import Shape
 
 TOLERANCE = 1e-3
 
+_Question = Literal["share", "quantile", "moment"]
 _Sources = tuple[int, ...]  # 0 is the reference and 1 the prediction; both are a pooled list.
 
 
@@ -48,44 +50,45 @@ class Truth:
             return overlap(metric, self._shared, reference.volume, prediction.volume, self._image)
         sides = {None: [0, 1], "from-ref": [0], "from-pred": [1]}[metric.direction]
 
-        def each(question: str, number: float) -> list[TrueValue]:
+        def each(question: _Question, number: float) -> list[TrueValue]:
             return [self._ask(of, (side,), question, number) for side in sides]
 
         def together(terms: list[TrueValue]) -> TrueValue:
             sizes = [self._sizes[of, (side,)] for side in sides]
             return combine(lambda *x: np.dot(x, sizes) / sum(sizes), *terms)
 
-        def largest() -> TrueValue:
-            return _apply(
-                max, [self._corner(of, s) or self._ask(of, (s,), "quantile", 1) for s in sides]
-            )
+        def ranked(share: float) -> TrueValue:
+            if share < 1:
+                return _apply(max, each("quantile", share))
+            tops = [self._corner(of, s) or self._ask(of, (s,), "quantile", 1) for s in sides]
+            return _apply(max, tops)
 
-        match metric.kind, metric.parameter:
-            case ("hd", None | 100) | ("phd", 1):
-                return largest()
-            case "hd" | "phd", float(number) | int(number):
-                if metric.kind == "hd" and pooled and len(sides) == 2:
-                    return self._ask(of, (0, 1), "quantile", number / 100)
-                return _apply(
-                    max, each("quantile", number / 100 if metric.kind == "hd" else number)
-                )
-            case "nsd", float(tolerance) | int(tolerance):
-                return together(each("share", tolerance))
-            case "assd" | "asd", _:
+        # Of the metrics that take a number, only hd may lack one.
+        number = 100 if metric.parameter is None else metric.parameter
+        match metric.kind:
+            case "hd" if pooled and len(sides) == 2 and number < 100:
+                return self._ask(of, (0, 1), "quantile", number / 100)
+            case "hd":
+                return ranked(number / 100)
+            case "phd":
+                return ranked(number)
+            case "nsd":
+                return together(each("share", number))
+            case "assd" | "asd":
                 return together(each("moment", 1))
-            case "mhd", _:
+            case "mhd":
                 return _apply(max, each("moment", 1))
-            case "masd", _:
+            case "masd":
                 return combine(lambda a, b: (a + b) / 2, *each("moment", 1))
-            case "ahd", _:
+            case "ahd":
                 return _apply(sum, each("moment", 1))
-            case "mse", _:
+            case "mse":
                 return together(each("moment", 2))
-            case "rmse", _:
+            case "rmse":
                 return combine(math.sqrt, together(each("moment", 2)))
-            case "hd-squared", _:
-                return combine(lambda distance: distance**2, largest())
-            case "chamfer-squared", _:
+            case "hd-squared":
+                return combine(lambda distance: distance**2, ranked(1))
+            case "chamfer-squared":
                 return _apply(sum, each("moment", 2))
         raise AssertionError(f"{metric} has no true value")
 
@@ -94,7 +97,7 @@ class Truth:
         # IoU moves up to twice as fast as the share of the smaller shape.
         return shared_volume(*self._shapes, voxel=self._voxel, tolerance=self._tolerance / 2.5)
 
-    def _ask(self, of: Of, sources: _Sources, question: str, number: float) -> TrueValue:
+    def _ask(self, of: Of, sources: _Sources, question: _Question, number: float) -> TrueValue:
         key = (of, sources, question, number)
         if key not in self._answers:
             legs = tuple((self._shapes[side], self._shapes[1 - side]) for side in sources)
@@ -135,7 +138,7 @@ def _distances(
     round_legs = [(a, b) for a, b in legs if isinstance(a, Round) and isinstance(b, Round)]
     if round_legs:
         return Radial(round_legs, of)
-    return Quadrature(legs, of, voxel=voxel, tolerance=tolerance * 0.9)
+    return Quadrature(legs, of, voxel=voxel, tolerance=tolerance * 0.9)  # Strictly below it.
 
 
 def _apply(reduction: Callable[[tuple[float, ...]], float], terms: list[TrueValue]) -> TrueValue:
