@@ -14,8 +14,11 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import tempfile
+import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import filelock
@@ -57,7 +60,7 @@ def cache_folder() -> Path:
 def cached(requirements: Sequence[str], *, needs: Sequence[str] = ()) -> SideInstall | None:
     """Return what `install` would, if that takes no installing."""
     folder = cache_folder() / _key(requirements, needs)
-    return _finished(folder) if all(map(_is_pinned, requirements)) else None
+    return _finished(folder) if all(map(is_pinned, requirements)) else None
 
 
 def install(requirements: Sequence[str], *, needs: Sequence[str] = ()) -> SideInstall:
@@ -84,7 +87,7 @@ def install(requirements: Sequence[str], *, needs: Sequence[str] = ()) -> SideIn
         draft.mkdir()
         try:
             packages = _fill(draft, sources, needs)
-            pinned = all(map(_is_pinned, requirements))
+            pinned = all(map(is_pinned, requirements))
             folder = cache / (key if pinned else f"{key}-{_contents(packages)}")
             if not _finished(folder):
                 shutil.rmtree(folder, ignore_errors=True)
@@ -96,6 +99,24 @@ def install(requirements: Sequence[str], *, needs: Sequence[str] = ()) -> SideIn
     found = _finished(folder)
     assert found
     return found
+
+
+def releases(text: str) -> list[str]:
+    """Return a pin for every release that the requirement `text` admits, oldest first."""
+    named = Requirement(str(_source(text)))
+    found: list[str] = []
+    with tempfile.TemporaryDirectory() as folder:
+        # Asking uv for the lowest, again and again, uses whichever index the user has set up.
+        while True:
+            lowest = ("--no-deps", "--resolution", "lowest", _listed(folder, "asked", [str(named)]))
+            try:
+                (pin,) = _pins(_uv(Path(folder), "pip", "compile", *lowest)).values()
+            except MaskgaugeError as error:
+                if found and "No solution found" in str(error):
+                    return found
+                raise MaskgaugeError(f"cannot list the releases of {text}: {error}") from None
+            found.append(pin)
+            named.specifier &= f">{pin.partition('==')[2]}"
 
 
 def requirement(text: str) -> Requirement | None:
@@ -131,7 +152,8 @@ def _source(text: str) -> str | Path:
     raise InputError(f"{text!r} is not a requirement, a git+ URL or a path that exists")
 
 
-def _is_pinned(text: str) -> bool:
+def is_pinned(text: str) -> bool:
+    """Return whether `text` names exactly one release."""
     named = requirement(text)
     return bool(named) and re.fullmatch(r"==[^*,]+", str(named and named.specifier)) is not None
 
@@ -165,12 +187,7 @@ def _finished(folder: Path) -> SideInstall | None:
 
 def _fill(draft: Path, sources: Sequence[str | Path], needs: Sequence[str]) -> Path:
     """Resolve and install into `draft`, and return the folder of packages."""
-
-    def listed(name: str, lines: Sequence[str]) -> str:
-        (draft / name).write_text("\n".join(lines), encoding="utf-8")
-        return name
-
-    listed("build.txt", [f"{name}<0" for name in _NEVER_INSTALLED])
+    listed = partial(_listed, draft)
     wanted = [_wheel(each, draft).as_uri() if isinstance(each, Path) else each for each in sources]
     alone = _uv(draft, "pip", "compile", "--no-deps", "--refresh", listed("asked.txt", wanted))
     asked = _pins(alone)
@@ -196,6 +213,11 @@ def _fill(draft: Path, sources: Sequence[str | Path], needs: Sequence[str]) -> P
     return packages
 
 
+def _listed(folder: str | Path, name: str, lines: Sequence[str]) -> str:
+    Path(folder, name).write_text("\n".join(lines), encoding="utf-8")
+    return name
+
+
 def _pins(lock: str) -> dict[str, str]:
     lines = [line for line in lock.splitlines() if line[:1].isalnum()]
     return {canonicalize_name(Requirement(line).name): line for line in lines}
@@ -215,7 +237,8 @@ def _wheel(source: Path, draft: Path) -> Path:
 def _uv(draft: Path, *arguments: str) -> str:
     """Run uv in `draft`, away from the settings of whatever project the user is in."""
     command = [uv.find_uv_bin(), *arguments, "--python", sys.executable, "--color", "never"]
-    for building in (["--build-constraints", "build.txt"], ["--no-build-isolation"]):
+    no_torch = _listed(draft, "build.txt", [f"{name}<0" for name in _NEVER_INSTALLED])
+    for building in (["--build-constraints", no_torch], ["--no-build-isolation"]):
         done = subprocess.run(
             [*command, *building],
             cwd=draft,
@@ -228,4 +251,5 @@ def _uv(draft: Path, *arguments: str) -> str:
             return done.stdout
         if "torch<0" not in done.stderr:  # a build that needs torch borrows this environment's
             break
-    raise MaskgaugeError(" ".join(re.sub("[×╰─▶├│]", " ", done.stderr).split())[-400:])
+    message = done.stderr[max(0, done.stderr.find("error:")) :].removeprefix("error:")
+    raise MaskgaugeError(textwrap.shorten(re.sub("[×╰─▶├│]", " ", message), 600))

@@ -36,6 +36,13 @@ class Outcome:
             return "number"
         return "NaN" if math.isnan(self.value) else str(self.value)
 
+    @property
+    def cell(self) -> float | str | None:
+        """For a table: the value, an error's name, or nothing."""
+        if self.status == "unsupported":
+            return None
+        return self.value if self.status == "value" else str(self)
+
     def __str__(self) -> str:
         if self.status == "error":
             return self.reason.partition(":")[0]

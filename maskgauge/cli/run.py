@@ -1,0 +1,68 @@
+"""``maskgauge run``."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from maskgauge.cli.comparing import PythonOption
+from maskgauge.cli.console import names, note, progress, show
+
+
+def main(
+    suite: Annotated[str, typer.Option(help="published, quick or full.")] = "quick",
+    adapters: Annotated[
+        str | None,
+        typer.Option(metavar="A,B", help="By default, each library that needs no side install."),
+    ] = None,
+    metrics: Annotated[
+        str | None, typer.Option(metavar="A,B", help="By default, the suite's.")
+    ] = None,
+    conventions: Annotated[
+        str | None,
+        typer.Option(
+            metavar="A,B",
+            help="For the reference, beside each library's own. By default, each kind of points.",
+        ),
+    ] = None,
+    python: PythonOption = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="DIR", help="Where to save. By default, a folder in runs/."
+        ),
+    ] = None,
+) -> None:
+    """Measure a suite, save the run, and print how far each library is from the truth."""
+    from maskgauge.harness.benchmark import run_suite
+    from maskgauge.harness.runfile import RUN, save_run
+    from maskgauge.reporting.runs import run_summary
+
+    if output:
+        RUN.reserve(output)
+    with progress("Measuring") as report:
+        run = run_suite(
+            suite,
+            adapters=names(adapters),
+            metrics=names(metrics),
+            conventions=names(conventions),
+            python=python,
+            progress=report,
+        )
+    show(*run_summary(run))
+    for name, reason in run.missing.items():
+        note(f"Left out {name}: {reason}")
+    folder = output or _unused(f"runs/{run.suite}")
+    note(f"\nSaved {save_run(run, folder)}. `maskgauge table {folder}` has more tables.")
+
+
+def _unused(stem: str) -> Path:
+    """Make the first of STEM-1, STEM-2, ... that does not exist."""
+    number = 1
+    while True:
+        try:
+            Path(f"{stem}-{number}").mkdir(parents=True)
+        except FileExistsError:
+            number += 1
+        else:
+            return Path(f"{stem}-{number}")

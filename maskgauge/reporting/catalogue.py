@@ -1,0 +1,67 @@
+"""What there is to choose from."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from packaging.utils import canonicalize_name
+
+from maskgauge.adapters.table import ANY_METRIC, Adapter, adapters
+from maskgauge.core.convention import CHOICES, PRESETS
+from maskgauge.core.metric import ALIASES, DISTANCE_KINDS, OVERLAP_KINDS, Metric
+from maskgauge.core.table import Cell, Column, Table
+from maskgauge.harness.installs import installed
+from maskgauge.shapes.suites import SUITES
+
+_USUAL = ("hd", "hd95", "mhd", "assd", "masd", "nsd@2", "dice", "iou")
+
+
+def catalogue() -> list[Table]:
+    """Return the tables ``metrics``, ``conventions``, ``suites`` and ``adapters``."""
+    here = installed()
+    aliases = ", ".join(f"{alias} is {kind}" for alias, kind in ALIASES.items())
+    return [
+        _table(
+            "metrics",
+            ["metric", "value"],
+            (DISTANCE_KINDS | OVERLAP_KINDS).items(),
+            "Add :from-ref or :from-pred for one direction.",
+            f"Also, {aliases}.",
+        ),
+        _table(
+            "conventions",
+            ["preset", *CHOICES],
+            ([name, *(getattr(each, key) for key in CHOICES)] for name, each in PRESETS.items()),
+        ),
+        _table("suites", ["suite", "cases"], SUITES.items()),
+        _table(
+            "adapters",
+            ["adapter", "library", "offers, among others"],
+            ([row.name, _presence(row, here), _offers(row)] for row in adapters().values()),
+            *(
+                f"To get {row.name}: {row.how_to_install}"
+                for row in adapters().values()
+                if not row.side_install and canonicalize_name(row.distribution) not in here
+            ),
+            *(
+                ["Those on the side go into a cache when first named, as in `run --adapters NAME`."]
+                if any(row.side_install for row in adapters().values())
+                else []
+            ),
+        ),
+    ]
+
+
+def _table(label: str, names: Sequence[str], rows: Iterable[Sequence[Cell]], *notes: str) -> Table:
+    columns = [Column(name=name) for name in names]
+    return Table(label=label, title=label.title(), columns=columns, rows=list(rows), notes=notes)
+
+
+def _presence(row: Adapter, here: Mapping[str, str]) -> str:
+    if row.side_install:
+        return f"{row.side_install[0].replace('==', ' ')}, on the side"
+    return f"{row.distribution} {here.get(canonicalize_name(row.distribution), '(not installed)')}"
+
+
+def _offers(row: Adapter) -> str:
+    if ANY_METRIC in row.metrics:
+        return "every metric, under any convention"
+    return " ".join(name.removesuffix("@2") for name in _USUAL if row.call(Metric.parse(name)))

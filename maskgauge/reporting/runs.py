@@ -1,0 +1,220 @@
+"""The tables of a run."""
+
+import math
+from collections.abc import Sequence
+
+from maskgauge.adapters.table import REFERENCE
+from maskgauge.core.table import Cell, Column, Table
+from maskgauge.harness.run import Reading, Run, Series
+
+_HEADLINE = ("hd", "hd95", "mhd", "assd", "masd", "nsd@2")
+_VOXELS = "Distances are in voxels (each case's finest step); nsd and overlap are fractions."
+_ONE_TRUTH = (
+    "A percentile's truth is the larger of the two directions', so pooling counts as error."
+)
+_TAKEN = "n counts the cases that a library takes. Compare rows of the same n."
+
+
+def run_tables(run: Run) -> list[Table]:
+    """Return every table that `run` has rows for. The last, ``values``, has a row for each value.
+
+    Their labels are ``deviation``, ``errors``, ``discs``, ``contours``, ``degenerate``,
+    ``libraries`` and ``values``.
+    """
+    tables = [
+        *(_deviation(run), _errors(run), _discs(run), _contours(run)),
+        *(_degenerate(run, run.metrics), _libraries(run), run.table()),
+    ]
+    return [table for table in tables if table.rows]
+
+
+def run_summary(run: Run) -> list[Table]:
+    """Return the few short tables that ``maskgauge run`` prints."""
+    tables = [_discs(run), _contours(run)] if run.suite == "published" else []
+    tables += [_deviation(run), _degenerate(run, _headline(run)[:1])]
+    return [table for table in tables if table.rows] or [run.table()]
+
+
+def _headline(run: Run) -> list[str]:
+    if len(run.metrics) <= len(_HEADLINE):
+        return list(run.metrics)
+    return [name for name in _HEADLINE if name in run.metrics] or [*run.metrics[: len(_HEADLINE)]]
+
+
+def _held(run: Run, series: Series, metric: str) -> list[Reading]:
+    """Return the readings that have a truth, and an input that the library takes."""
+    readings = run.readings(series, metric)
+    return [each for each in readings if each.truth and each.outcome.status != "unsupported"]
+
+
+def _in_voxels(readings: Sequence[Reading]) -> list[float]:
+    """Return the deviations. An error counts as NaN, so that no failure drops out of a mean."""
+    return [
+        math.nan if each.deviation is None else each.deviation / each.case.voxel(each.metric)
+        for each in readings
+    ]
+
+
+def _mean(numbers: Sequence[float]) -> float:
+    return sum(numbers) / len(numbers)
+
+
+def _derived_note(run: Run, metrics: Sequence[str]) -> list[str]:
+    libraries = [each.name for each in run.series if set(each.derived) & set(metrics)]
+    derived = [name for name in metrics if any(name in each.derived for each in run.series)]
+    note = f"{', '.join(libraries)}: {' and '.join(derived)} from the library's two directed means."
+    return [note] if libraries else []
+
+
+def _deviation(run: Run) -> Table:
+    metrics = _headline(run)
+    rows: list[list[Cell]] = []
+    for series in run.series:
+        held = [_held(run, series, metric) for metric in metrics]
+        errors = [_mean(list(map(abs, _in_voxels(each)))) if each else None for each in held]
+        if any(held):
+            rows.append([series.name, series.held_to, max(map(len, held)), *errors])
+    return Table(
+        label="deviation",
+        title=f"Mean absolute deviation from the true value, {run.suite} suite",
+        columns=[Column(name=name) for name in ("implementation", "truth", "n", *metrics)],
+        rows=rows,
+        notes=[_VOXELS, _TAKEN, _ONE_TRUTH, *_derived_note(run, metrics), *_conformance_notes(run)],
+        signature=run.signature(),
+    )
+
+
+def _conformance_notes(run: Run) -> list[str]:
+    libraries = [series for series in run.series if not series.is_reference]
+    notes = []
+    for series in libraries:
+        off = [
+            metric
+            for metric in series.metrics
+            if not all(reading.conforms for reading in _held(run, series, metric))
+        ]
+        if off:
+            notes.append(
+                f"{series.name} differs from its convention's reference in {', '.join(off)}."
+            )
+    if len(notes) < len(libraries) and any(series.is_reference for series in run.series):
+        which = "Every other" if notes else "Every"
+        notes.append(
+            f"{which} value of a library on these shapes equals its convention's reference."
+        )
+    return notes
+
+
+def _errors(run: Run) -> Table:
+    rows: list[list[Cell]] = []
+    for metric in run.metrics:
+        for series in run.series:
+            if held := _held(run, series, metric):
+                errors = _in_voxels(held)
+                sizes = [math.inf if math.isnan(error) else abs(error) for error in errors]
+                worst = sizes.index(max(sizes))
+                rows.append(
+                    [
+                        *(metric, series.name, held[0].held_to, len(held)),
+                        *(_mean(errors), _mean(list(map(abs, errors)))),
+                        *(errors[worst], held[worst].case.name),
+                        None if series.is_reference else sum(not each.conforms for each in held),
+                    ]
+                )
+    headings = ("metric", "implementation", "truth", "n", "bias", "mean absolute error")
+    return Table(
+        label="errors",
+        title=f"Bias, mean absolute error and worst error, {run.suite} suite",
+        columns=[
+            Column(name=name) for name in (*headings, "worst error", "worst case", "off reference")
+        ],
+        rows=rows,
+        notes=[
+            _VOXELS,
+            _ONE_TRUTH,
+            "Off reference counts values that are not the reference's under the same convention.",
+            *_derived_note(run, run.metrics),
+        ],
+        signature=run.signature(),
+    )
+
+
+def _discs(run: Run) -> Table:
+    metrics = _headline(run)
+    rows: list[list[Cell]] = []
+    for case in (case for case in run.cases if case.family == "published"):
+        for of, truths in case.truths.items():
+            values = [truths[name].value if name in truths else None for name in metrics]
+            rows.append([case.name, f"truth, {of}", *values])
+            for series in (series for series in run.series if series.held_to == of):
+                cells = [series.outcome(case.name, name).cell for name in metrics]
+                rows.append([case.name, series.name, *cells])
+    return Table(
+        label="discs",
+        title="The published discs",
+        columns=[Column(name=name) for name in ("case", "implementation", *metrics)],
+        rows=rows,
+        notes=[
+            "Distances are in pixels. Each row is held to the truth above it.",
+            *_derived_note(run, metrics),
+        ],
+        signature=run.signature(),
+    )
+
+
+def _contours(run: Run) -> Table:
+    return Table(
+        label="contours",
+        title="Contour lengths",
+        columns=[
+            Column(name="shape"),
+            *(Column(name=name, unit="pixels", digits=6) for name in ("truth", "corner grid")),
+        ],
+        rows=[[each.name, each.truth, each.length] for each in run.contours],
+        signature=run.signature([]),
+    )
+
+
+def _degenerate(run: Run, metrics: Sequence[str]) -> Table:
+    shown = [
+        series
+        for series in run.series
+        if not series.is_reference or series.convention == REFERENCE.convention
+    ]
+    several = len(metrics) > 1
+    names = ["case", *["metric"] * several, *(series.adapter for series in shown)]
+    return Table(
+        label="degenerate",
+        title=f"{'Outcomes' if several else metrics[0]} on the degenerate cases",
+        columns=[Column(name=name) for name in names],
+        rows=[
+            [case.name, *[metric] * several, *(s.outcome(case.name, metric).cell for s in shown)]
+            for metric in metrics
+            for case in run.cases
+            if case.family == "degenerate"
+        ],
+        notes=["A name is the exception that was raised. The reference measures the face border."],
+        signature=run.signature(shown),
+    )
+
+
+def _libraries(run: Run) -> Table:
+    first = {series.adapter: series for series in reversed(run.series)}
+    rows: list[list[Cell]] = []
+    for series in (series for series in run.series if first[series.adapter] is series):
+        library = series.library
+        ran_on = [f"{name} {version}" for name, version in sorted(library.dependencies.items())]
+        rows.append(
+            [
+                *(series.adapter, series.distribution, library.version, library.source),
+                ", ".join([f"Python {library.python}", *ran_on]),
+            ]
+        )
+    return Table(
+        label="libraries",
+        title=f"The libraries that were measured, on {run.platform}",
+        columns=[Column(name=name) for name in ("adapter", "library", "version", "source", "with")],
+        rows=rows,
+        notes=[f"{name} was left out: {reason}" for name, reason in run.missing.items()],
+        signature=run.signature([]),
+    )
