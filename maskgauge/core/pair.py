@@ -70,7 +70,7 @@ class MaskPair:
 
 def as_mask(mask: ArrayLike, role: str) -> NDArray[Any]:
     """Return `mask` as a 2D or 3D array of real numbers, apart from axes of length one."""
-    if np.ma.is_masked(mask):
+    if type(mask) is not np.ndarray and isinstance(mask, np.ma.MaskedArray) and mask.mask.any():
         raise InputError(f"the {role} has masked-out voxels: say what they are with .filled(0)")
     try:
         array = np.asarray(mask)

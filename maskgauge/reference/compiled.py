@@ -23,7 +23,7 @@ class _KernelCache(FunctionCache):  # type: ignore[misc]
         rtsys.initialize(context)
         found = self._load_overload(signature, context)
         if found is None:
-            _announce()
+            _announce("once; it takes some seconds")
         return found
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
@@ -35,15 +35,17 @@ class _KernelCache(FunctionCache):  # type: ignore[misc]
 
 
 @cache
-def _announce() -> None:
-    print("maskgauge: compiling for this machine, once; it takes some seconds", file=sys.stderr)
+def _announce(when: str) -> None:
+    print(f"maskgauge: compiling for this machine, {when}", file=sys.stderr)
 
 
 def kernel(function: Function) -> Function:
     """Compile `function` on first use, cache it on disk, and run it without the GIL."""
     dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
-    with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
+    try:
         dispatcher._cache = _KernelCache(function)
+    except RuntimeError:
+        _announce("in every process, since no cache folder is writable: set NUMBA_CACHE_DIR")
     return cast(Function, dispatcher)
 
 

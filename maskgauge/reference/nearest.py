@@ -212,4 +212,4 @@ def _keep_possible(
         for axis in range(3):
             targets[axis, i], targets[axis, kept] = targets[axis, kept], targets[axis, i]
         kept += np.uint64(scratch[i] >= 0)
-    return np.int64(kept)
+    return int(np.int64(kept))

@@ -25,16 +25,16 @@ def reduce(
         return 0.0 if metric.kind == "nsd" else math.inf
 
     weight = sum(side.weight for side in sides)
-    match metric.kind, metric.parameter:
+    match metric.kind, None if metric.parameter is None else float(metric.parameter):
         case "hd", None:
             return _largest(sides)
-        case "hd", float(percentile) | int(percentile):
+        case "hd", float(percentile):
             if convention.directions == "pooled" and len(sides) == 2:
                 sides = [pooled(*sides)]
             return max(quantile(side, percentile / 100, convention.percentile) for side in sides)
-        case "phd", float(fraction) | int(fraction):
+        case "phd", float(fraction):
             return max(quantile(side, fraction, "inverse-cdf") for side in sides)
-        case "nsd", float(tolerance) | int(tolerance):
+        case "nsd", float(tolerance):
             if convention.nsd == "mean":
                 return sum(_within(side, tolerance) / side.weight for side in sides) / len(sides)
             return sum(_within(side, tolerance) for side in sides) / weight
