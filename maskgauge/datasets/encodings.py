@@ -142,12 +142,15 @@ def _no_labels(array: NDArray[Any], held: str) -> InputError:
 def _looks_like_intensities(found: LabelMap) -> bool:
     """Whether the values are shades and not regions: most are dust, or all are interleaved."""
     boxes, count = found.boxes, len(found.rows)
-    if count < _MANY_VALUES and not (count > 3 and max(found.rows) in FOREGROUND):
+    up_to_white = count > 3 and max(found.rows) in FOREGROUND
+    if count < _MANY_VALUES and not up_to_white:
         return False
     rows = found.rows_of(found.rows)
     voxels, volumes = boxes.voxels[rows], (boxes.high - boxes.low)[rows].prod(axis=1)
     no_background = voxels.sum() > 0.9 * found.array.size
-    dust = (voxels < 1.5 * boxes.runs[rows]) & ((volumes > 2 * voxels) | no_background)
+    # A label of one voxel may be a landmark, unless it is one of the greys on a white mask's edge.
+    scattered = (volumes > 2 * voxels) | no_background | up_to_white
+    dust = (voxels < 1.5 * boxes.runs[rows]) & scattered
     whole = (boxes.high[rows].max(axis=0) - boxes.low[rows].min(axis=0)).prod()
     interleaved = volumes.sum() > 50 * whole and np.median(voxels / boxes.runs[rows]) < 3
     return bool(dust.mean() > 0.5 or interleaved)

@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +11,12 @@ from maskgauge.core.errors import InputError, unknown
 from maskgauge.datasets.reading import ending
 
 LAYOUTS = ("auto", "cases", "organs")
+
+# Words that give a file's role. Any other word, such as "left", may be what it shows.
+_TAG = re.compile(
+    r"([-_. /](gt|truth|ref|reference|manual|label|mask|seg|segmentation|pred|prediction|out)s?)+$",
+    re.IGNORECASE,
+)
 
 Place = str | os.PathLike[str]
 Predictions = Place | Iterable[Place] | Mapping[str, Place]
@@ -151,14 +157,10 @@ def _matched(
     return {target: own[name] for name, target in renamed.items()}, notes
 
 
-def _without_tag(names: Iterable[str]) -> dict[str, str]:
-    """Key the names without the word that ends them all, as ``_gt`` or ``_pred`` does."""
-    listed = list(names)
-    tags = {
-        found[0] if (found := re.search(r"([_. -][A-Za-z]+)+$", name)) else "" for name in listed
-    }
-    tag = tags.pop() if len(tags) == 1 else ""
-    return {name.removesuffix(tag): name for name in listed}
+def _without_tag(names: Collection[str]) -> dict[str, str]:
+    """Key the names without an ending such as ``_gt`` or ``_pred``, if that keeps them apart."""
+    bare = {_TAG.sub("", name): name for name in names}
+    return bare if len(bare) == len(names) else {name: name for name in names}
 
 
 def _closest(files: list[Path], reference: Path) -> list[Path]:

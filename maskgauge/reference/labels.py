@@ -1,7 +1,7 @@
 """Label maps: each label is found once, and measured inside its own box."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from maskgauge.core.empty import EmptyPolicy
 from maskgauge.core.errors import InputError
 from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MaskPair
-from maskgauge.core.values import Values
+from maskgauge.core.values import Farthest, Values
 from maskgauge.core.voxels import LABEL_ROUNDING
 from maskgauge.reference.boxes import MAX_VALUES, Boxes, find_boxes
 from maskgauge.reference.masks import Metrics, _values, required_convention
@@ -78,6 +78,22 @@ class LabelMap:
         return mask
 
 
+class _Cropped(Measurement):
+    """A measurement inside a box, which gives places in the whole array."""
+
+    def __init__(self, pair: MaskPair, *, surrounding: int, corner: Sequence[int]) -> None:
+        super().__init__(pair, surrounding=surrounding)
+        self._shift = np.multiply(corner, pair.spacing)
+
+    def farthest(self, convention: Convention) -> Farthest | None:
+        found = super().farthest(convention)
+        return found and replace(
+            found,
+            reference=tuple((found.reference + self._shift).tolist()),
+            prediction=tuple((found.prediction + self._shift).tolist()),
+        )
+
+
 def label_measurement(
     reference: LabelMap, prediction: LabelMap, labels: Sequence[int], spacing: tuple[float, ...]
 ) -> Measurement:
@@ -99,7 +115,8 @@ def label_measurement(
         prediction=prediction.mask(labels, box),
         spacing=spacing,
     )
-    return Measurement(pair, surrounding=reference.array.size - pair.reference.size)
+    surrounding = reference.array.size - pair.reference.size
+    return _Cropped(pair, surrounding=surrounding, corner=[side.start for side in box])
 
 
 def measure_labels(

@@ -1,0 +1,151 @@
+"""Reading once, resuming, and running on a cluster."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tracemalloc
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import maskgauge as mg
+from maskgauge.datasets import scoring
+from tests.datasets.files import itk, npy, volumes
+
+REFERENCE, PREDICTION = volumes()
+
+
+def dataset(root, cases, methods=("m",), pad=0):
+    for case in range(cases):
+        npy(root / "ref" / f"{case}.npy", np.pad(REFERENCE, pad))
+        for index, method in enumerate(methods):
+            npy(root / method / f"{case}.npy", np.pad(np.roll(PREDICTION, case + index, 0), pad))
+    return root / "ref", [root / method for method in methods]
+
+
+@pytest.fixture
+def decoded(monkeypatch):
+    """The files that the real reader is asked for."""
+    paths, read = [], scoring.read
+    monkeypatch.setattr(
+        scoring, "read", lambda path, **options: paths.append(path) or read(path, **options)
+    )
+    return paths
+
+
+def test_each_file_is_decoded_once(tmp_path, decoded):
+    reports = []
+    mg.score(*dataset(tmp_path, 3, "ab"), progress=lambda *report: reports.append(report))
+    assert list(Counter(decoded).values()) == [1] * 9
+    assert reports == [(done, 6) for done in range(1, 7)]
+
+
+def test_a_killed_job_resumes(tmp_path, decoded):
+    reference, (method,) = dataset(tmp_path, 6)
+    output = tmp_path / "out" / "s.csv"
+    # A plain script with no main guard, which is killed after its fourth pair.
+    script = tmp_path / "script.py"
+    script.write_text(
+        "import os, sys, maskgauge as mg\n"
+        "stop = lambda done, total: done == 4 and os.kill(os.getpid(), 9)\n"
+        "mg.score(sys.argv[1], sys.argv[2], output=sys.argv[3], progress=stop)\n"
+    )
+    assert subprocess.run([sys.executable, script, reference, method, output]).returncode == -9
+    with output.with_suffix(".maskgauge.partial").open("a") as journal:
+        journal.write('\n{"method": "m", "ca')
+    resumed = mg.score(reference, method, output=output)
+    assert len(decoded) == 4
+    assert resumed.table().rows == mg.score(reference, method).table().rows
+    assert sorted(path.name for path in output.parent.iterdir()) == [
+        "s.csv",
+        "s.maskgauge.json",
+        "s.maskgauge.md",
+    ]
+
+
+def test_no_row_is_reused_after_its_file_or_a_setting_changed(tmp_path, decoded):
+    reference, (method,) = dataset(tmp_path, 3)
+
+    def again(**options):
+        decoded.clear()
+        rows = mg.score(reference, method, output=tmp_path / "s.csv", **options).table().rows
+        count = len(decoded)
+        assert rows == mg.score(reference, method, **options).table().rows
+        return count
+
+    assert [again(), again(), again(empty="brats")] == [6, 0, 0]
+    before = (method / "1.npy").stat()
+    npy(method / "1.npy", REFERENCE)
+    os.utime(method / "1.npy", ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert again() == 2
+    npy(reference / "2.npy", PREDICTION)
+    assert again() == 2
+    assert [again(spacing=2), again(spacing=3), again(spacing=3, map="4=2")] == [6, 6, 6]
+
+
+def test_a_detached_headers_data_is_part_of_its_digest(tmp_path):
+    paths = [itk(tmp_path / f"{name}.mhd", REFERENCE, compress=False) for name in "rp"]
+    options = {"metrics": "dice", "output": tmp_path / "s.csv"}
+    assert mg.score(*paths, **options).table().rows[0][5] == 1
+    (tmp_path / "p.raw").write_bytes(PREDICTION.tobytes("F"))
+    assert mg.score(*paths, **options).table().rows[0][5] < 1
+
+
+def test_memory_is_bounded_by_the_workers(tmp_path):
+    peaks = []
+    for cases in (2, 2, 20):
+        roots = dataset(tmp_path / str(cases), cases, pad=60)
+        tracemalloc.start()
+        mg.score(*roots, workers=1)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] - peaks[1] < np.pad(REFERENCE, 60).nbytes / 2
+
+
+def test_a_saved_scoring_opens_whole_without_the_masks(tmp_path):
+    reference, methods = dataset(tmp_path, 3, "ab")
+    (methods[1] / "0.npy").unlink()
+    result = mg.score(reference, methods, output=tmp_path / "s.csv", empty=50, labels=[1, 2, 9])
+    reference.rename(tmp_path / "gone")
+    loaded = mg.load_scores(tmp_path / "s.csv")
+    assert loaded.to_markdown() == result.to_markdown()
+    assert loaded.to_frame().equals(result.to_frame())
+
+    path = tmp_path / "s.maskgauge.json"
+    saved = json.loads(path.read_text(), parse_constant=pytest.fail)
+    for text, cause in (
+        (json.dumps(saved | {"format": 99}), "newer"),
+        ("[", "damaged"),
+        ("[]", "not a saved"),
+    ):
+        path.write_text(text)
+        with pytest.raises(mg.InputError, match=cause):
+            mg.load_scores(path)
+
+
+def test_a_cluster_gives_the_same_rows_though_a_worker_is_killed(tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    dataset(tmp_path, 40)
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        client.wait_for_workers(2)
+        pids, killed = client.run(os.getpid), []
+
+        def kill_a_busy_worker(done, total):
+            busy = [address for address, tasks in client.processing().items() if tasks]
+            if busy and not killed:
+                os.kill(pids[busy[0]], signal.SIGKILL)
+                killed.append(done)
+
+        monkeypatch.chdir(tmp_path)
+        result = mg.score(
+            "ref", "m", scheduler=cluster.scheduler_address, progress=kill_a_busy_worker
+        )
+    assert killed[0] < 40
+    assert result.table().rows == mg.score("ref", "m").table().rows

@@ -1,0 +1,107 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import ndimage
+
+import maskgauge as mg
+from maskgauge.reference import boxes
+from maskgauge.reference.labels import LabelMap
+
+DTYPES = ["?", "u1", "i1", "<u2", ">i2", "f2", "i4", ">f4", "f8", "i8", "g"]
+METRICS = ["hd", "hd95", "assd", "nsd@1", "dice", "specificity"]
+
+
+def label_map(rng, shape, labels=4):
+    smooth = ndimage.gaussian_filter(rng.random(shape), 1.2)
+    return np.searchsorted(np.quantile(smooth, np.linspace(0.6, 0.98, labels)), smooth)
+
+
+def check_boxes(array):
+    found = boxes.find_boxes(array)
+    assert sorted(found.values.tolist()) == [v for v in np.unique(array).tolist() if v]
+    for value, low, high, voxels in zip(
+        found.values, found.low, found.high, found.voxels, strict=True
+    ):
+        places = np.argwhere(array == value)
+        assert (low.tolist(), high.tolist()) == (
+            places.min(0).tolist(),
+            (places.max(0) + 1).tolist(),
+        )
+        assert voxels == len(places)
+
+
+@given(
+    shape=st.lists(st.integers(1, 23), min_size=2, max_size=3),
+    dtype=st.sampled_from(DTYPES),
+    fill=st.sampled_from([0, 0.01, 0.5, 1]),
+    labels=st.sampled_from([1, 5]),
+    seed=st.integers(0, 999),
+)
+def test_boxes_equal_numpys_in_any_dtype_and_memory_order(shape, dtype, fill, labels, seed):
+    rng = np.random.default_rng(seed)
+    array = (rng.integers(1, labels + 1, shape) * (rng.random(shape) < fill)).astype(dtype)
+    check_boxes(array)
+    check_boxes(array.transpose(rng.permutation(array.ndim)))
+    check_boxes(
+        array[tuple(slice(None, None, step) for step in rng.choice([1, -1, 2], array.ndim))]
+    )
+    check_boxes(array[-1:])
+
+
+def test_boxes_join_up_across_threads(monkeypatch):
+    monkeypatch.setattr(boxes, "_HEAVY_WORDS", 7)
+    monkeypatch.setattr(boxes, "threads", lambda: 5)
+    check_boxes(label_map(np.random.default_rng(0), (9, 13, 11)).astype("u1"))
+
+
+def test_thousands_of_labels_are_told_apart():
+    array = np.arange(300 * 300).reshape(300, 300) << 20
+    assert list(LabelMap.of(array).rows) == array.ravel().tolist()[1:]
+
+
+@pytest.mark.parametrize("shape", [(30, 34), (12, 17, 15), (1, 20, 22)])
+@pytest.mark.parametrize(
+    "convention", [*mg.PRESETS, "points=full-border edge=open", "points=face-border edge=open"]
+)
+def test_a_cropped_label_measures_as_the_whole_mask(shape, convention):
+    rng = np.random.default_rng(1)
+    reference, prediction = label_map(rng, shape), label_map(rng, shape, 3)
+    reference[..., 4:8, 5:9] = prediction[..., 5:8, 5:11] = 9
+    options = {
+        "convention": convention,
+        "spacing": (2.5, 0.7, 1.1)[-len(shape) :],
+        "empty": "diagonal",
+    }
+    found = mg.measure_labels(reference, np.asfortranarray(prediction, "f4"), METRICS, **options)
+    assert list(found) == sorted({*reference.ravel(), *prediction.ravel()} - {0})
+    for label, values in found.items():
+        whole = mg.measure(reference == label, prediction == label, METRICS, **options)
+        assert dict(values) == pytest.approx(dict(whole), rel=1e-9, abs=0, nan_ok=True)
+
+
+def test_the_farthest_pair_is_in_the_whole_arrays_coordinates():
+    reference, prediction = np.zeros((2, 20, 20), int)
+    reference[10, 12] = prediction[10, 15] = 3
+    found = mg.measure_labels(reference, prediction, "hd", convention="monai", spacing=(2, 1))
+    whole = mg.measure(reference, prediction, "hd", convention="monai", spacing=(2, 1))
+    assert found[3].farthest == whole.farthest
+
+
+def test_rounded_floats_are_one_label_and_absent_labels_are_undefined():
+    found = mg.measure_labels([[1, 0.9999, -0.0, 1e-7]], [[1, 1, 0, 0]], "dice", labels=[1, 7])
+    assert found[1]["dice"] == 1
+    assert np.isnan(found[7]["dice"])
+
+
+@pytest.mark.parametrize(
+    ("prediction", "cause"),
+    [
+        (np.full((400, 400), 0.4), "prediction is not a label map: it holds fractions"),
+        (np.full((400, 400), np.nan), "NaN"),
+        (np.arange(160_000).reshape(400, 400), "more than 131,072 different values"),
+    ],
+)
+def test_other_arrays_are_refused(prediction, cause):
+    with pytest.raises(mg.InputError, match=cause):
+        mg.measure_labels(np.zeros((400, 400)), prediction, "dice")

@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+import maskgauge as mg
+from tests.datasets.files import npy
+
+
+@pytest.fixture
+def flipping(tmp_path):
+    """`strays` is exact but for 4.4% of its border pixels, and `shifted` is two pixels off."""
+    for case in range(8):
+        reference = np.zeros((64, 100), bool)
+        reference[5:55, 5:55] = True
+        strays = reference.copy()
+        strays[5:50:5, 80 + case] = True
+        masks = {"ref": reference, "strays": strays, "shifted": np.roll(reference, 2 + case, 1)}
+        for name, mask in masks.items():
+            npy(tmp_path / name / f"{case}.npy", mask)
+    return tmp_path / "ref", [tmp_path / "strays", tmp_path / "shifted"]
+
+
+def test_a_ranking_that_flips_between_conventions_is_said_first(flipping, maskgauge):
+    done = maskgauge("score", flipping[0], *flipping[1])
+    assert done.returncode == 0
+    assert max(map(len, done.stdout.splitlines())) <= 100
+    text = " ".join(done.stdout.split())
+    assert text.startswith(
+        "- The winner on hd95 changes with the convention: "
+        "strays under monai and medpy; shifted under deepmind."
+    )
+    assert (
+        "The paired test of strays and shifted on hd95 changes its verdict with the convention: "
+        "strays is better under monai and medpy; shifted is better under deepmind."
+    ) in text
+    assert "hd95 any strays (100%) strays (100%) shifted (100%)" in text
+
+
+def test_a_ranking_that_holds_is_said_to(flipping):
+    assert mg.score(*flipping, metrics=["hd", "dice"]).findings[:2] == [
+        "The winner is the same under every convention: shifted on hd; strays on dice.",
+        "No paired test's verdict changes with the convention.",
+    ]
+
+
+def test_a_miss_changes_the_winner_with_the_policy_and_never_helps_by_default(flipping):
+    (flipping[1][0] / "3.npy").unlink()
+    result = mg.score(*flipping, metrics="hd95", conventions="monai")
+    assert result.findings[0] == (
+        "The winner on hd95 changes with the empty policy: "
+        "shifted under inf, diagonal and brats; strays under exclude."
+    )
+    (flipping[1][1] / "1.npy").unlink()
+    (flipping[1][1] / "2.npy").unlink()
+    first = mg.score(*flipping, metrics="hd95", conventions="deepmind").rankings[0]
+    assert [standing.mean for standing in first.standings.values()] == [np.inf, np.inf]
+    assert first.winners == ("strays",)
+
+
+def test_a_bad_file_takes_its_case_out_of_every_methods_rank(flipping):
+    (flipping[1][0] / "7.npy").write_text("")
+    with pytest.warns(UserWarning, match="could not be scored"):
+        ranking = mg.score(*flipping, metrics="hd").rankings[0]
+    assert ranking.standings["shifted"].mean == np.mean(range(2, 9))
+    assert ranking.tests[0].cases == 7
+
+
+def test_the_bootstrap_and_the_test_take_cases_and_not_labels(tmp_path):
+    rng = np.random.default_rng(3)
+    offsets = rng.integers(1, 30, (2, 9, 1)) + rng.integers(0, 4, (2, 9, 3))
+    for case in range(9):
+        for name, columns in (("ref", [0] * 3), ("a", offsets[0, case]), ("b", offsets[1, case])):
+            image = np.zeros((3, 40), int)
+            image[range(3), columns] = 1, 2, 3
+            npy(tmp_path / name / f"{case}.npy", image)
+    ranking = mg.score(tmp_path / "ref", [tmp_path / "a", tmp_path / "b"], metrics="hd").rankings[0]
+    lead = offsets[1].sum(axis=1) - offsets[0].sum(axis=1)
+    assert ranking.tests[0].p == pytest.approx(stats.wilcoxon(lead[lead != 0]).pvalue, rel=1e-9)
+    wins = (rng.choice(lead, (20_000, 9)).sum(axis=1) > 0).mean()
+    assert 0.05 < wins < 0.95
+    assert ranking.standings["a"].wins == pytest.approx(wins, abs=0.05)
+
+
+def test_equal_methods_tie(flipping):
+    result = mg.score(flipping[0], {"a": flipping[1][0], "b": flipping[1][0]}, metrics="assd")
+    assert "a tie of a and b" in result.findings[0]
+    assert {test.p for ranking in result.rankings for test in ranking.tests} == {1}
