@@ -25,9 +25,9 @@ mg.compare(mask, mask[:, ::-1].copy(order="F"), ["hd", "dice"], {conventions})
 
 
 def memory() -> Iterator[list[Cell]]:
-    masks = [organ((512, 512, 512), (170, 180, 190), seed) for seed in (0, 1)]
+    reference, prediction = (organ((512,) * 3, (170, 180, 190), seed) for seed in (0, 1))
     for convention in ("skimage", "monai", "deepmind", "meshmetrics", "subvoxel"):
-        job = partial(mg.measure, *masks, _METRICS, convention=convention)
+        job = partial(mg.measure, reference, prediction, _METRICS, convention=convention)
         job()
         extra = lap(job, memory=True).megabytes
         yield [

@@ -154,7 +154,7 @@ def by_case(timings: list[Timing]) -> Table:
         ],
         rows=[row(timing) for timing in timings],
         notes=[
-            f"Geometric mean: {mean:.1f} times. Lowest: {worst.ratio:.1f} times ({worst.case.name}).",
+            f"Geometric mean: {mean:.1f} times. Lowest: {worst.ratio:.1f} ({worst.case.name}).",
             f"Values differ on {'; '.join(differing)}." if differing else "All values agree.",
         ],
     )
