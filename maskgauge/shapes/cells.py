@@ -114,8 +114,8 @@ class Sampler:
         """Return about `count` cells, of about equal sides, that cover the charts."""
         lengths = np.array([chart.lengths for chart, _ in self._pieces])
         side = (lengths.prod(axis=1).sum() / count) ** (1 / self.ndim)
-        # Even a tiny island must be followed round its curve.
-        least = np.ceil(3 * lengths / lengths.max(axis=1, keepdims=True))
+        # Even a tiny island needs its weight right, as that decides the side of a cliff.
+        least = np.ceil(7 * lengths / lengths.max(axis=1, keepdims=True))
         splits = np.clip(np.round(lengths / side), least, count).astype(np.intp)
         piece = np.repeat(np.arange(len(splits)), splits.prod(axis=1))
         index = np.hstack([np.indices(n).reshape(self.ndim, -1) for n in splits])
