@@ -40,6 +40,9 @@ class Adapter:
         Keyword arguments for ``calls``, so that one module can serve several rows.
     derived
         Those `metrics` that the library leaves to its caller, to combine from two directed means.
+    dtypes
+        Those that the library's documentation allows, if it names any. In another, an audit calls
+        a wrong value a trap, not a fault.
     needs
         Distributions that the calls use, beside NumPy. A run records their versions.
     side_install
@@ -57,6 +60,7 @@ class Adapter:
     options: Mapping[str, str | float] = field(default_factory=dict, hash=False)
     derived: tuple[str, ...] = ()
     precision: Precision = "float64"
+    dtypes: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
     side_install: tuple[str, ...] = ()
     hint: str = ""
@@ -201,6 +205,7 @@ BUILT_IN = (
         convention=PRESETS["torchmetrics"],
         metrics=("hd", *_DIRECTED_HD, "dice", "iou"),
         precision="float32",
+        dtypes=("bool", "uint8", "int64"),
         needs=("torch",),
         side_install=("torchmetrics==1.9.0",),
     ),

@@ -1,17 +1,17 @@
 """Grouping changes by cause: first by a change of definition, then by the kind of input."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import product
+from operator import attrgetter
 
-from maskgauge.adapters.table import TOLERANCES, Adapter
+from maskgauge.adapters.table import Adapter
 from maskgauge.core.metric import Metric
 from maskgauge.harness.comparison import DRIFT, Cause, Change
-from maskgauge.harness.conditions import ANYWHERE, Profile, partition, profile
+from maskgauge.harness.conditions import ANYWHERE, Key, Profile, joined, partition, profile
 from maskgauge.harness.run import SavedCase, Series
 from maskgauge.harness.snippet import sliced, snippet, spelled
-
-_Key = tuple[str, str]  # a case and a metric
 
 
 def causes(
@@ -26,16 +26,21 @@ def causes(
         return ()
     cases = sorted(cases, key=lambda case: case.packed.voxels)
     profiles = {case.name: profile(case.pair) for case in cases}
-    described = _by_definition(changes, cases, profiles, old, new)
-    left = [change for change in changes if (change.case, change.metric) not in described]
-    described |= _by_condition(left, profiles, old, new)
+    drifted = [change for change in changes if change.verdict in DRIFT]
+    gained = [change for change in changes if change.verdict not in DRIFT]
+    described = _explained(drifted, cases, profiles, old, new)
+    described |= _by_condition(gained, profiles, [new], attrgetter("metric"))
 
     rank = {case.name: index for index, case in enumerate(cases)}
     groups = defaultdict(list)
     for change in sorted(changes, key=lambda change: rank[change.case]):
-        description = described[change.case, change.metric]
+        description = described[change.key]
         # With nothing to connect them, different kinds of change are different causes.
-        apart = change.transition if description == ANYWHERE else ""
+        apart = (
+            change.transition
+            if description.startswith(ANYWHERE) and change.verdict in DRIFT
+            else ""
+        )
         groups[description, apart, change.verdict in DRIFT].append(change)
     found = [
         Cause(
@@ -48,70 +53,78 @@ def causes(
     return tuple(sorted(found, key=lambda cause: (not cause.drifted, -len(cause.changes))))
 
 
-def _by_definition(
+def _explained(
     changes: Sequence[Change],
     cases: Sequence[SavedCase],
     profiles: Mapping[str, Profile],
     old: Series,
     new: Series,
-) -> dict[_Key, str]:
-    """Describe the changes in each metric whose values follow a known definition on either side.
+) -> dict[Key, str]:
+    """Describe each change in the most telling way that holds."""
+    ordinary = [case for case in cases if profiles[case.name].ordinary]
+    metrics = {change.metric for change in changes if profiles[change.case].ordinary}
+    became, matches = _definitions(metrics, ordinary, old, new)
 
-    A side follows a definition if it equals the reference's value under it on every ordinary case.
-    """
-    changed = {(each.case, each.metric) for each in changes if each.verdict == "value changed"}
-    metrics = {metric for case, metric in changed if profiles[case].ordinary}
-    if not metrics:
-        return {}
-    from maskgauge.harness import definitions  # Numba is slow to import
-
-    def follows(series: Series, case: SavedCase, metric: str, each: definitions.Definition) -> bool:
-        outcome = series.outcome(case.name, metric)
-        return case.close(metric, outcome, oracle(each), TOLERANCES[series.precision])
-
-    declared = {
-        metric: definitions.Definition(metric=Metric.parse(metric), convention=new.convention)
-        for metric in metrics
+    # An odd input whose other metrics changed too has a cause of its own.
+    troubled = {each.case for each in changes if each.metric not in became}
+    described = {
+        each.key: became[each.metric]
+        for each in changes
+        if each.verdict == "value changed" and each.metric in became
+        if profiles[each.case].ordinary or each.case not in troubled
     }
-    standing = {
-        (series, metric): definitions.candidates(declared[metric])
-        for series in (old, new)
-        for metric in metrics
-    }
-    for case in (case for case in cases if profiles[case.name].ordinary):
-        oracle = definitions.Oracle(case.pair)
-        for (series, metric), left in standing.items():
-            if series.outcome(case.name, metric).finite:
-                kept = (each for each in left if follows(series, case, metric, each))
-                standing[series, metric] = tuple(kept)
-
-    nearest = {key: next(iter(left), None) for key, left in standing.items()}
-    described = {}
-    for case in cases:
-        for metric in (metric for metric in metrics if (case.name, metric) in changed):
-            sides = {series: nearest[series, metric] for series in (old, new)}
-            text = definitions.describe(declared[metric], sides[old], sides[new])
-            if not profiles[case.name].ordinary:
-                oracle = definitions.Oracle(case.pair)
-                if not all(follows(side, case, metric, it) for side, it in sides.items() if it):
-                    continue
-            if text:
-                described[case.name, metric] = text
+    # One cause may show as several kinds of change, so kinds are told apart only if that helps.
+    found: dict[Key, str] = {}
+    for alike in (attrgetter("metric"), attrgetter("metric", "transition")):
+        left = [each for each in changes if each.key not in described and each.key not in found]
+        conditions = _by_condition(left, profiles, [old, new], alike)
+        found |= {key: text for key, text in conditions.items() if text != ANYWHERE}
+    described |= joined(found, profiles)
+    for each in changes:
+        sides = [side for side, it in (("old", each.old), ("new", each.new)) if it.finite]
+        known = [matches[key] for side in sides if (key := (side, each.metric)) in matches]
+        described.setdefault(each.key, "; ".join([ANYWHERE, *known]))
     return described
 
 
+def _definitions(
+    metrics: set[str], cases: Sequence[SavedCase], old: Series, new: Series
+) -> tuple[dict[str, str], dict[tuple[str, str], str]]:
+    """Say what became what in each metric, and what each side's values of it match."""
+    if not metrics:
+        return {}, {}
+    from maskgauge.harness import definitions  # Numba is slow to import
+
+    followed = definitions.followed(list(product((old, new), metrics)), cases)
+    became, matches = {}, {}
+    for metric in metrics:
+        stated = definitions.declared(new, metric)
+        before, after = followed[old, metric], followed[new, metric]
+        if before and after and before != after:
+            became[metric] = definitions.became(before, after, stated)
+        for side, each in (("old", before), ("new", after)):
+            if each:
+                matches[side, metric] = f"{side} numbers match {definitions.named(each, stated)}"
+    return became, matches
+
+
 def _by_condition(
-    changes: Sequence[Change], profiles: Mapping[str, Profile], old: Series, new: Series
-) -> dict[_Key, str]:
-    alike = defaultdict(list)
+    changes: Sequence[Change],
+    profiles: Mapping[str, Profile],
+    sides: Sequence[Series],
+    alike: Callable[[Change], object],
+) -> dict[Key, str]:
+    """Contrast each set of `alike` changes with the other cases that all `sides` support."""
+    groups = defaultdict(list)
     for change in changes:
-        alike[change.metric, change.transition].append(change.case)
-    described: dict[_Key, str] = {}
-    for (metric, _), changed in alike.items():
+        groups[change.metric, alike(change)].append(change.case)
+    described: dict[Key, str] = {}
+    for (metric, _), changed in groups.items():
         compared = {
             case: each
             for case, each in profiles.items()
-            if any(series.outcome(case, metric).status != "unsupported" for series in (old, new))
+            if case in changed
+            or all(side.outcome(case, metric).status != "unsupported" for side in sides)
         }
         described |= {(case, metric): text for case, text in partition(changed, compared).items()}
     return described

@@ -23,7 +23,7 @@ from maskgauge.core.errors import MaskgaugeError
 from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MaskPair
 from maskgauge.harness import worker
-from maskgauge.harness.installs import SideInstall, install
+from maskgauge.harness.installs import SideInstall, cache_folder, cached, install
 from maskgauge.harness.outcome import Outcome
 
 # Neither the working folder nor the worker's own may be on the path: a file there that bears a
@@ -51,6 +51,15 @@ class Library:
     dependencies: Mapping[str, str] = field(hash=False)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Watched:
+    """An outcome, whether the call changed its masks, and whether it meant to raise its error."""
+
+    outcome: Outcome
+    changed: bool = False
+    deliberate: bool = False
+
+
 class _LostError(Exception):
     """The process crashed or hung. The message is the outcome's reason."""
 
@@ -58,7 +67,7 @@ class _LostError(Exception):
 class _Process:
     """One life of a worker."""
 
-    def __init__(self, python: str | None) -> None:
+    def __init__(self, python: str | None, settings: Mapping[str, str]) -> None:
         hidden = ("PYTHONPATH", "PYTHONHOME") if python else ()
         variables = {name: value for name, value in os.environ.items() if name not in hidden}
         self._log = tempfile.TemporaryFile()  # noqa: SIM115  (closed by stop)
@@ -69,7 +78,7 @@ class _Process:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._log,
-                env=variables | {"PYTHONHASHSEED": "0"},
+                env={**variables, **settings, "PYTHONHASHSEED": "0"},
             )
         except OSError as error:
             self._log.close()
@@ -131,12 +140,16 @@ class Worker:
         Packages to put ahead of this environment's. By default, the row's own side install.
     timeout
         Seconds after which a call has hung. By default two minutes, and more for large masks.
+    variables
+        Environment variables to set for the process.
 
     Attributes
     ----------
     library
         What was imported. Entering the block raises `NotInstalledError` if it is absent, and
         `MaskgaugeError` if it will not import or is not the one in `side`.
+    prepared
+        What the module's ``prepare`` returned, if it has one.
 
     Examples
     --------
@@ -147,6 +160,7 @@ class Worker:
     """
 
     library: Library
+    prepared: Any
 
     def __init__(
         self,
@@ -155,17 +169,23 @@ class Worker:
         python: str | Path | None = None,
         side: SideInstall | None = None,
         timeout: float | None = None,
+        variables: Mapping[str, str] | None = None,
     ) -> None:
         self.adapter = table.adapter(adapter)
         self._python = None if python is None else str(python)
         self._side = side
         self._timeout = timeout
+        self._variables = variables or {}
         self._process: _Process | None = None
         self._closed = False
 
     def __enter__(self) -> Self:
-        if self.adapter.side_install and not (self._side or self._python):
-            self._side = install(self.adapter.side_install, needs=self.adapter.needs)
+        wanted, needs = self.adapter.side_install, self.adapter.needs
+        if wanted and not (self._side or self._python):
+            if not cached(wanted, needs=needs):
+                news = f"installing {' '.join(wanted)} on the side, once, in {cache_folder()}"
+                sys.stderr.write(f"maskgauge: {news}\n")
+            self._side = install(wanted, needs=needs)
         self.library = self._start()
         return self
 
@@ -186,7 +206,8 @@ class Worker:
         if ANY_METRIC not in row.metrics and set(conventions) != {row.convention}:
             raise MaskgaugeError(f"{row.name} measures under its own convention only")
         calls = [[row.call(metric, each) for metric in asked.values()] for each in conventions]
-        answers = iter(self._answers(pair, [call for some in calls for call in some if call]))
+        offered = [call for some in calls for call in some if call]
+        answers = (Outcome(**each) for each in self._answers(pair, offered, self._timeout))
         absent = Outcome(status="unsupported", reason=f"{row.distribution} has no such metric")
         return [
             {
@@ -196,16 +217,31 @@ class Worker:
             for some in calls
         ]
 
-    def _answers(self, pair: MaskPair, calls: Sequence[Any]) -> list[Outcome]:
+    def watch(self, pair: MaskPair, metric: Metric, *, timeout: float, **options: str) -> Watched:
+        """Make one call that the adapter offers, with `options` beside the row's own."""
+        (answer,) = self._answers(pair, [self.adapter.call(metric)], timeout, True, **options)
+        seen = {name: answer.pop(name, False) for name in ("changed", "deliberate")}
+        return Watched(outcome=Outcome(**answer), **seen)
+
+    def _answers(
+        self,
+        pair: MaskPair,
+        calls: Sequence[Any],
+        timeout: float | None,
+        watch: bool = False,
+        /,
+        **options: str,
+    ) -> list[dict[str, Any]]:
         masks = (pair.reference, pair.prediction)
-        seconds = self._timeout or _SECONDS_A_CALL + _SECONDS_A_VOXEL * pair.reference.size
+        seconds = timeout or _SECONDS_A_CALL + _SECONDS_A_VOXEL * pair.reference.size
         request = {
             "shape": pair.reference.shape,
             "dtypes": [mask.dtype.str for mask in masks],
             "spacing": pair.spacing,
-            "options": dict(self.adapter.options),
+            "options": {**self.adapter.options, **options},
+            "watch": watch,
         }
-        answers: list[Outcome] = []
+        answers: list[dict[str, Any]] = []
         while len(answers) < len(calls):
             if self._process is None and self._start() != self.library:
                 raise MaskgaugeError(f"{self.adapter.distribution} changed while it was measured")
@@ -214,12 +250,12 @@ class Worker:
             try:
                 process.send(request | {"calls": calls[len(answers) :]}, masks)
                 while len(answers) < len(calls):
-                    answers.append(Outcome(**process.receive(seconds)))
+                    answers.append(process.receive(seconds))
             except BaseException as error:
                 self._stop()  # its late answers must not be taken for the next pair's
                 if not isinstance(error, _LostError):
                     raise
-                answers.append(Outcome(status="error", reason=str(error)))
+                answers.append({"status": "error", "reason": str(error)})
         return answers
 
     def _start(self) -> Library:
@@ -228,13 +264,14 @@ class Worker:
             raise MaskgaugeError(f"the worker of {row.name} has been stopped")
         start = {
             "file": str(row.file),
+            "options": dict(row.options),
             "import_name": row.import_name,
             "distribution": row.distribution,
             "needs": sorted({*row.needs, *(side.asked if side else ())} - {row.distribution}),
             "before": [str(side.folder)] if side else [],
             "after": [] if self._python else [str(Path(worker.__file__).parents[2])],
         }
-        process = self._process = _Process(self._python)
+        process = self._process = _Process(self._python, self._variables)
         try:
             process.send(start)
             try:
@@ -256,6 +293,7 @@ class Worker:
         if "failed" in found:
             raise MaskgaugeError(f"{row.distribution} will not import{where}: {found['failed']}")
         location = Path(found.pop("location"))
+        self.prepared = found.pop("prepared")
         library = Library(**found)
         if self._side:
             imported = {**library.dependencies, row.distribution: library.version}

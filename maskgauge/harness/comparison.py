@@ -35,6 +35,10 @@ class Change:
     new: Outcome
 
     @property
+    def key(self) -> tuple[str, str]:
+        return self.case, self.metric
+
+    @property
     def transition(self) -> str:
         """What became of what, such as ``NaN → inf`` or ``number → ValueError``."""
         return " → ".join("number" if each.finite else str(each) for each in (self.old, self.new))

@@ -1,11 +1,14 @@
 """What the inputs on which a value changed have in common, and the others lack."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from maskgauge.core.pair import MaskPair
+
+Key = tuple[str, str]  # a case and a metric
 
 ANYWHERE = "on inputs of no special kind"
 
@@ -22,6 +25,8 @@ class Profile:
     ----------
     conditions, storage
         Of its geometry and of its dtype, narrowest first.
+    related
+        Those `conditions` that are degrees of one thing: of emptiness, or else of thinness.
     geometry
         A digest that inputs share if they differ in storage only.
     ordinary
@@ -30,6 +35,7 @@ class Profile:
 
     conditions: tuple[str, ...]
     storage: tuple[str, ...]
+    related: tuple[str, ...]
     geometry: str
     ordinary: bool
 
@@ -43,7 +49,7 @@ def profile(pair: MaskPair) -> Profile:
     axes = range(len(shape))
     spans = [either.any(axis=tuple(each for each in axes if each != axis)) for axis in axes]
     flat = all(counts) and any(span.sum() == 1 for span in spans)
-    conditions = {
+    empty = {
         "both masks are empty": not any(counts),
         "the reference is empty and the prediction is not": not counts[0] and counts[1],
         "the prediction is empty and the reference is not": counts[0] and not counts[1],
@@ -51,10 +57,14 @@ def profile(pair: MaskPair) -> Profile:
         "the reference is empty": not counts[0],
         "the prediction is empty": not counts[1],
         "one mask or both are empty": not all(counts),
+    }
+    thin = {
         "both masks are the same single voxel": counts == [1, 1] and either.sum() == 1,
         "each mask is a single voxel": counts == [1, 1],
-        "the image is one voxel thick": 1 in shape,
+        "the image is one voxel thick": flat and 1 in shape,
         "all the foreground lies in one line or plane": flat,
+    }
+    others = {
         "a mask fills the image": either.size in counts,
         "a mask touches the image's edge": any(span[0] or span[-1] for span in spans),
         "the masks are identical": np.array_equal(*masks),
@@ -72,8 +82,9 @@ def profile(pair: MaskPair) -> Profile:
         "the masks are not stored as floats": dtype.kind != "f",
     }
     return Profile(
-        conditions=tuple(f"where {name}" for name, met in conditions.items() if met),
-        storage=tuple(f"where {name}" for name, met in storage.items() if met),
+        conditions=_met(empty | thin | others),
+        related=_met(empty | thin),
+        storage=_met(storage),
         geometry=plain.digest(),
         ordinary=bool(all(counts) and not flat and label <= 1),
     )
@@ -89,6 +100,24 @@ def partition(changed: Collection[str], profiles: Mapping[str, Profile]) -> dict
         left -= inside
         rest = {name: each for name, each in rest.items() if name not in inside}
     return found | dict.fromkeys(left, ANYWHERE)
+
+
+def joined(described: Mapping[Key, str], profiles: Mapping[str, Profile]) -> dict[Key, str]:
+    """Replace related conditions by the narrowest one that all their cases meet."""
+    families = defaultdict(list)
+    for key, description in described.items():
+        if description in (related := profiles[key[0]].related):
+            families[related[-1]].append(key)
+    result = dict(described)
+    for keys in families.values():
+        met = [profiles[case].related for case, _ in keys]
+        shared = next(name for name in met[0] if all(name in each for each in met))
+        result |= dict.fromkeys(keys, shared)
+    return result
+
+
+def _met(conditions: Mapping[str, object]) -> tuple[str, ...]:
+    return tuple(f"where {name}" for name, met in conditions.items() if met)
 
 
 def _best(changed: set[str], profiles: Mapping[str, Profile]) -> tuple[str, set[str]] | None:

@@ -2,15 +2,16 @@
 
 import contextlib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
+from maskgauge.adapters.table import TOLERANCES
 from maskgauge.core.convention import CHOICES, PRESETS, Convention
 from maskgauge.core.errors import InputError
 from maskgauge.core.metric import OVERLAP_KINDS, Metric
-from maskgauge.core.pair import MaskPair
 from maskgauge.harness.outcome import Outcome
+from maskgauge.harness.run import SavedCase, Series
 from maskgauge.reference.measurement import Measurement
 
 _SPACINGS = ("in array order", "reversed", "ignored")
@@ -36,59 +37,81 @@ class Definition:
         return [f"`{self.metric}`", *choices, f"spacing {self.spacing}"]
 
 
-class Oracle:
-    """The reference's value of one pair under any definition."""
+class _Oracle:
+    """The reference's values of one case, under any definition."""
 
-    def __init__(self, pair: MaskPair) -> None:
-        steps = (pair.spacing, pair.spacing[::-1], (1.0,) * len(pair.spacing))
+    def __init__(self, case: SavedCase) -> None:
+        self._case = case
+        spacing = case.packed.spacing
+        steps = (spacing, spacing[::-1], (1.0,) * len(spacing))
         self._spacings = dict(zip(_SPACINGS, steps, strict=True))
-        self._measurement = cache(lambda spacing: Measurement(replace(pair, spacing=spacing)))
+        self._measurement = cache(lambda steps: Measurement(replace(case.pair, spacing=steps)))
 
-    def __call__(self, definition: Definition) -> Outcome:
+    def agrees(self, series: Series, metric: str, definition: Definition) -> bool:
+        """Return whether what `series` gave for `metric` is the value under `definition`."""
         measurement = self._measurement(self._spacings[definition.spacing])
-        return Outcome(value=measurement.value(definition.metric, definition.convention))
+        expected = Outcome(value=measurement.value(definition.metric, definition.convention))
+        outcome = series.outcome(self._case.name, metric)
+        return self._case.close(metric, outcome, expected, TOLERANCES[series.precision])
 
 
-@cache
-def candidates(declared: Definition) -> tuple[Definition, ...]:
-    """Return the definitions that might pass under the name of `declared`, the nearest first."""
-    metric = declared.metric
-    if metric.is_overlap:
-        found = [replace(declared, metric=Metric(kind=kind)) for kind in OVERLAP_KINDS]
+def declared(series: Series, metric: str) -> Definition:
+    """Return the definition that `series` is said to follow."""
+    return Definition(metric=Metric.parse(metric), convention=series.convention)
+
+
+def followed(
+    asked: Sequence[tuple[Series, str]], cases: Sequence[SavedCase]
+) -> dict[tuple[Series, str], Definition | None]:
+    """Return, for each series and metric, a definition that gives all its numbers on `cases`.
+
+    Of several, it is the nearest to the declared one. Small cases should come first: they rule
+    out most candidates at little cost.
+    """
+    standing = {
+        (series, metric): _candidates(declared(series, metric))
+        for series, metric in asked
+        if any(series.outcome(case.name, metric).finite for case in cases)
+    }
+    for case in cases:
+        oracle = _Oracle(case)
+        for key, left in standing.items():
+            if key[0].outcome(case.name, key[1]).finite:
+                standing[key] = [each for each in left if oracle.agrees(*key, each)]
+    return {key: next(iter(standing.get(key, ())), None) for key in asked}
+
+
+def became(old: Definition, new: Definition, stated: Definition) -> str:
+    """Say how two definitions differ."""
+    before, after = (", ".join(words) for words in zip(*old.differences(new), strict=True))
+    return f"{before} became {after}{_preset(new, stated)}"
+
+
+def named(definition: Definition, stated: Definition) -> str:
+    """Say how `definition` departs from the `stated` one."""
+    words = [own for own, _ in definition.differences(stated)]
+    return ", ".join(words) + _preset(definition, stated) if words else "the declared definition"
+
+
+def _candidates(stated: Definition) -> list[Definition]:
+    """Return the definitions that might pass under the name of `stated`, the nearest first."""
+    if stated.metric.is_overlap:
+        found = [replace(stated, metric=Metric(kind=kind)) for kind in OVERLAP_KINDS]
     else:
         found = [
             Definition(metric=other, convention=convention, spacing=spacing)
-            for other in _relatives(metric)
-            for convention in _conventions(other, declared.convention)
+            for other in _relatives(stated.metric)
+            for convention in _conventions(other, stated.convention)
             for spacing in _SPACINGS
         ]
-    return tuple(sorted(found, key=lambda each: len(declared.differences(each))))
+    return sorted(found, key=lambda each: len(stated.differences(each)))
 
 
-def describe(declared: Definition, old: Definition | None, new: Definition | None) -> str | None:
-    """Say how the definition changed. None stands for values that match no known one."""
-    if old and new:
-        if old == new:
-            return None
-        before, after = (", ".join(words) for words in zip(*old.differences(new), strict=True))
-        return f"{before} became {after}{_preset(new, declared)}"
-    if new:
-        return f"the new values match {_named(new, declared)}; the old, no known definition"
-    if old is None:
-        return None
-    return f"the old values match {_named(old, declared)}; the new, no known definition"
-
-
-def _named(definition: Definition, declared: Definition) -> str:
-    words = [own for own, _ in definition.differences(declared)]
-    return ", ".join(words) + _preset(definition, declared) if words else "the declared definition"
-
-
-def _preset(definition: Definition, declared: Definition) -> str:
+def _preset(definition: Definition, stated: Definition) -> str:
     names = [name for name, each in PRESETS.items() if each == definition.convention]
     return (
         f" (as in {', '.join(names[:3])})"
-        if names and definition.convention != declared.convention
+        if names and definition.convention != stated.convention
         else ""
     )
 
@@ -109,14 +132,14 @@ def _relatives(metric: Metric) -> list[Metric]:
     ]
 
 
-def _conventions(metric: Metric, declared: Convention) -> Iterator[Convention]:
+def _conventions(metric: Metric, stated: Convention) -> Iterator[Convention]:
     """Yield every valid convention, varying only the choices that bear on `metric`."""
     options = {name: CHOICES[name] for name in ("weights", "distance", "edge")}
-    options["points"] = tuple(dict.fromkeys([declared.points, *_LATTICES]))
+    options["points"] = tuple(dict.fromkeys([stated.points, *_LATTICES]))
     if metric.kind == "hd" and metric.parameter is not None:
         options |= {name: CHOICES[name] for name in ("percentile", "directions")}
     if metric.kind == "nsd":
         options["nsd"] = CHOICES["nsd"]
     for chosen in itertools.product(*options.values()):
         with contextlib.suppress(InputError):
-            yield replace(declared, **dict(zip(options, chosen, strict=True)))  # type: ignore[arg-type]
+            yield replace(stated, **dict(zip(options, chosen, strict=True)))  # type: ignore[arg-type]

@@ -256,7 +256,12 @@ def _row(reading: Reading) -> list[Cell]:
     outcome, truth = reading.outcome, reading.truth
     status = "ok" if reading.conforms else "differs from the reference"
     return [
-        *(reading.case.name, reading.metric, reading.series.name, truth and reading.held_to),
+        *(
+            reading.case.name,
+            reading.metric,
+            reading.series.name,
+            reading.held_to if truth else None,
+        ),
         *(truth.value if truth else None, number(reading.reference), number(outcome)),
         reading.deviation,
         status if outcome.status == "value" else f"{outcome.status}: {outcome.reason}",

@@ -7,6 +7,7 @@ line that starts with `MARK`.
 
 from __future__ import annotations
 
+import dis
 import hashlib
 import importlib
 import importlib.metadata
@@ -45,7 +46,8 @@ def main() -> None:
     try:
         library = importlib.import_module(start["import_name"])
         adapter = load(start["file"])
-        reply(describe(library, start["distribution"], start["needs"]))
+        prepared = adapter.prepare(**start["options"]) if hasattr(adapter, "prepare") else None
+        reply({**describe(library, start["distribution"], start["needs"]), "prepared": prepared})
     except BaseException as error:
         absent = isinstance(error, ModuleNotFoundError) and error.name == start["import_name"]
         reply({"failed": explain(error), "absent": absent})
@@ -121,6 +123,7 @@ def outcomes(
     adapter: ModuleType, masks: list[Any], request: dict[str, Any]
 ) -> Iterator[dict[str, Any]]:
     calls = None
+    watched = [mask.tobytes() for mask in masks] if request["watch"] else None
     for key, arguments in request["calls"]:
         outcome: dict[str, Any]
         try:
@@ -133,7 +136,28 @@ def outcomes(
                 outcome = {"status": "unsupported", "reason": str(error)}
             else:
                 outcome = {"status": "error", "reason": explain(error)}
+                if watched:
+                    outcome["deliberate"] = is_deliberate(error, adapter)
+        if watched:
+            outcome["changed"] = watched != [mask.tobytes() for mask in masks]
         yield outcome
+
+
+def is_deliberate(error: BaseException, adapter: ModuleType) -> bool:
+    """Whether a ``raise`` or an ``assert`` in the called code's own package or folder raised it."""
+    steps, step = [], error.__traceback__
+    while step:
+        if step.tb_frame.f_globals.get("__name__") not in (None, __name__, adapter.__name__):
+            steps.append(step)
+        step = step.tb_next
+    if not steps:
+        return False
+    called, raiser = (each.tb_frame.f_globals for each in (steps[0], steps[-1]))
+    own = called["__name__"].partition(".")[0] == raiser["__name__"].partition(".")[0] or (
+        Path(called.get("__file__", "")).parent == Path(raiser.get("__file__", "")).parent
+    )
+    operation = steps[-1].tb_frame.f_code.co_code[steps[-1].tb_lasti]
+    return own and dis.opname[operation] == "RAISE_VARARGS"
 
 
 def explain(error: BaseException) -> str:

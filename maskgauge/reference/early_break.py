@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maskgauge.reference.compiled import kernel
+from maskgauge.reference.instructions import as_integer
 
 BLOCK = 32  # targets measured side by side
 
@@ -54,18 +55,19 @@ def advance(
     Both sets are `in_blocks`. Return the first source left unscanned, the last to raise `bound`
     or -1, and the raised bound. Euclidean bounds are squared.
     """
+    lanes = targets.shape[2]  # with the constant, LLVM unrolls the loops and vectorizes none
     lengths, farthest, block = np.empty(BLOCK), -1, 0
     for source in range(start, end):
         if budget <= 0:
             return source, farthest, bound
-        nearest = np.inf
+        nearest = as_integer(np.inf)
         for _ in range(len(targets)):
             budget -= 1
-            for lane in range(BLOCK):
+            for lane in range(lanes):
                 lengths[lane] = 0.0
             for axis in range(targets.shape[1]):
                 here = sources[source // BLOCK, axis, source % BLOCK]
-                for lane in range(BLOCK):
+                for lane in range(lanes):
                     gap = abs(targets[block, axis, lane] - here)
                     if norm == 2:
                         lengths[lane] += gap * gap
@@ -73,19 +75,11 @@ def advance(
                         lengths[lane] += gap
                     else:
                         lengths[lane] = gap if gap > lengths[lane] else lengths[lane]
-            nearer = 0
-            for lane in range(BLOCK):
-                nearer += lengths[lane] < nearest
-            if nearer:
-                within = 0
-                for lane in range(BLOCK):
-                    within += lengths[lane] <= bound
-                if within:
-                    nearest = -1.0
-                    break
-                for lane in range(BLOCK):
-                    nearest = min(nearest, lengths[lane])
+            for lane in range(lanes):
+                nearest = min(nearest, as_integer(lengths[lane]))
+            if nearest <= as_integer(bound):
+                break
             block = block + 1 if block + 1 < len(targets) else 0
-        if nearest > bound:
-            farthest, bound = source, nearest
+        else:
+            farthest, bound = source, np.int64(nearest).view(np.float64)
     return end, farthest, bound

@@ -50,7 +50,7 @@ class Placements:
     def scores(self) -> Floats:
         """Return the score of every placement."""
         found = transform.exact(self.edges, self.spacing)
-        steps = self.points @ found.strides
+        steps = self._steps(found)
         starts = found.strides[:2] @ np.indices(self.counts[:2]).reshape(2, -1)
         scores = np.empty((len(starts), self.counts[2]))
         parts = list(zip(*(np.array_split(a, threads()) for a in (starts, scores)), strict=True))
@@ -65,7 +65,10 @@ class Placements:
         self, found: transform.Transform, spacing: Floats, cap: float
     ) -> tuple[float, Integers]:
         tied = np.zeros(self.counts, bool)
-        # Points from all over the template reject a placement sooner than neighbours do.
-        steps = (self.points @ found.strides)[scattered(len(self.points))]
+        steps = self._steps(found)
         square = search(found.squares, found.strides, spacing, steps, self.rank, float(cap), tied)
         return square, np.flatnonzero(tied)
+
+    def _steps(self, found: transform.Transform) -> NDArray[np.uint64]:
+        # Points from all over the template reject a placement sooner than neighbours do.
+        return (self.points @ found.strides)[scattered(len(self.points))].view(np.uint64)

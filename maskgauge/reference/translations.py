@@ -12,7 +12,7 @@ import numpy as np
 from maskgauge.reference.compiled import kernel
 
 RUN = 256  # translations along a row that are tested side by side
-_WIDEST_CELL = 81
+_WIDEST_CELL = 49
 _POINTS_BETWEEN_CHECKS = 16
 # Squares that differ by less than this share differ by rounding alone, and tie.
 _ROUNDING = 1e-13
@@ -63,7 +63,7 @@ def search(
                             if side == 1:
                                 limit = best * (1 + _ROUNDING)
                                 _lane_within(row, lanes, steps, allowed, limit, misses, recent)
-        side //= 3
+        side //= 7
     for z in range(depth):
         for y in range(height):
             for run in range(runs):
@@ -93,23 +93,22 @@ def _lane_within(
 ) -> int:
     """Return the translation with the fewest points beyond `limit`, or -1 if over `allowed`."""
     bound = row.dtype.type(limit)
-    padded = (lanes + 63) // 64 * 64
+    padded = np.uint64((lanes + 63) // 64 * 64)  # unsigned indices need no check for negatives
     for i in range(padded):
-        misses[i], recent[i] = 0 if i < lanes else allowed + 1, 0
+        misses[i], recent[i] = 0 if np.int64(i) < lanes else allowed + 1, 0
     done, fewest = 0, 0
     while done < len(steps):
         # No translation can fail before its allowance is spent, and `recent` counts to 255.
         end = min(done + min(allowed - fewest + _POINTS_BETWEEN_CHECKS, 252), len(steps))
         while done + 4 <= end:
-            a, b = row[steps[done] :], row[steps[done + 1] :]
-            c, d = row[steps[done + 2] :], row[steps[done + 3] :]
+            a, b, c, d = steps[done], steps[done + 1], steps[done + 2], steps[done + 3]
             for i in range(padded):
-                recent[i] += (a[i] > bound) + (b[i] > bound) + (c[i] > bound) + (d[i] > bound)
+                recent[i] += (row[a + i] > bound) + (row[b + i] > bound) + (row[c + i] > bound) + (row[d + i] > bound)
             done += 4
         while done < end == len(steps):
-            a = row[steps[done] :]
+            a = steps[done]
             for i in range(padded):
-                recent[i] += a[i] > bound
+                recent[i] += row[a + i] > bound
             done += 1
         least = np.int32(allowed + 1)
         for i in range(padded):
@@ -129,7 +128,7 @@ def _score(row: Any, steps: Any, rank: int, low: float, high: float, values: Any
     """Return the score of one translation, which is known to lie from `low` to `high`."""
     count = 0
     for step in steps:
-        square = values[count] = row[np.uint64(step)]
+        square = values[count] = row[step]
         count += (square >= low) & (square <= high)
         rank -= square < low
     while True:  # quickselect, with no branch on the values

@@ -196,9 +196,13 @@ def _environment(step: Step) -> str:
 
 def _sentence(cause: Cause) -> str:
     cases = len({change.case for change in cause.changes})
-    joint = " " if cause.description.startswith(("where ", "on ")) else ": "
+    what, why = _transitions(cause), cause.description
+    if why.startswith(("where ", "on ")):
+        why = f"{what} {why}"
+    elif what != "value changed":
+        why = f"{what}; {why}"
     return (
-        f"{', '.join(cause.metrics)}: {_transitions(cause)}{joint}{cause.description} "
+        f"{', '.join(cause.metrics)}: {why} "
         f"({cases} case{'s' * (cases > 1)}). Smallest: {_example(cause)}."
     )
 

@@ -150,7 +150,7 @@ UNREADABLE = {
     "image10x11x12x13.mha": "4D",
     "test1d_ascii.nrrd": "1D",
     "test_customFields.nrrd": "1D",
-    "test_simple4d_raw.nrrd": "intensity image",
+    "test_simple4d_raw.nrrd": "probability map",
     "BallBinary30x30x30_nifti.nhdr": "more data than its header describes",
     **dict.fromkeys(
         ["LICENSE", "BallBinary30x30x30.raw", "image10x10x10.zraw", "image128x256RGB.zraw"],

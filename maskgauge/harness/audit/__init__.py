@@ -1,0 +1,1 @@
+"""Naming an implementation's convention from its behaviour, and finding its faults by rule."""

@@ -1,0 +1,152 @@
+"""The inputs of an audit. None is longer than a few hundred voxels along any axis.
+
+Those that name a convention are plain: square, of unit spacing, neither mask empty. So a fault
+with spacing or shape cannot hide the convention, and each rule changes one thing at a time.
+"""
+
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy import s_
+from numpy.typing import NDArray
+
+from maskgauge.core.pair import MaskPair
+
+Mask = NDArray[Any]
+
+UNEVEN = {2: (2.5, 0.75), 3: (3.0, 1.25, 0.5)}
+
+_SIDES = {2: 20, 3: 9}
+_SPARSE_SIDES = {2: 24, 3: 14}
+
+
+def mapped(pair: MaskPair, change: Callable[[Mask], Mask]) -> MaskPair:
+    """Return the pair with `change` made to both masks."""
+    return replace(pair, reference=change(pair.reference), prediction=change(pair.prediction))
+
+
+def stored(pair: MaskPair, dtype: str, label: int = 1) -> MaskPair:
+    return mapped(pair, lambda mask: ((mask != 0) * label).astype(dtype))
+
+
+def swapped(pair: MaskPair) -> MaskPair:
+    return replace(pair, reference=pair.prediction, prediction=pair.reference)
+
+
+def spaced(pair: MaskPair, spacing: Sequence[float]) -> MaskPair:
+    return replace(pair, spacing=tuple(spacing))
+
+
+def is_square(pair: MaskPair) -> bool:
+    return len(set(pair.reference.shape)) == 1
+
+
+def touches_edge(pair: MaskPair) -> bool:
+    either = (pair.reference != 0) | (pair.prediction != 0)
+    return bool(either.sum() > either[(s_[1:-1],) * either.ndim].sum())
+
+
+@cache
+def inner(ndim: int) -> tuple[MaskPair, ...]:
+    """Pairs clear of the image's edge, which between them separate all known conventions."""
+    drawn = [*(_solid(seed, ndim) for seed in range(8)), *(_sparse(n, ndim) for n in range(12))]
+    return (
+        nested(ndim),
+        *(mapped(pair, lambda mask: np.pad(mask, 1)) for pair in drawn),
+        _cubes(ndim, 11, [s_[1:10]], [s_[1:10], s_[5:6]]),
+        # The voxel that lies deepest is diagonal to the hole, so only a full border has it.
+        _cubes(ndim, 11, [s_[1:10]], [s_[1:10], s_[4:5]]),
+        _cubes(ndim, 12, [s_[1:4]], [s_[6:11]]),
+    )
+
+
+@cache
+def on_edge(ndim: int) -> tuple[MaskPair, ...]:
+    """Pairs that tell whether the image's edge is border."""
+    side = _SIDES[ndim]
+    return (
+        _cubes(ndim, side, [s_[:6]], [s_[:3]]),
+        _cubes(ndim, side, [s_[3:]], [s_[:2]]),
+        _cubes(ndim, side, [s_[:], s_[4:5]], [s_[1:3]]),
+        *(_solid(seed, ndim) for seed in (100, 101)),
+    )
+
+
+@cache
+def nested(ndim: int) -> MaskPair:
+    """A small block, off centre, inside a larger one. No flip or transposition leaves it as is."""
+    blocks = [s_[1:8, 2:9, 1:9][:ndim]], [s_[2:5, 3:7, 4:6][:ndim]]
+    return _boxes((10,) * ndim, *blocks)
+
+
+def shifted(ndim: int) -> MaskPair:
+    """A block, and the same block further along the first axis."""
+    return _boxes((8,) * ndim, [s_[1:3, 3:5, 3:5][:ndim]], [s_[4:6, 3:5, 3:5][:ndim]])
+
+
+def misses(ndim: int) -> tuple[MaskPair, ...]:
+    """An empty prediction, an empty reference, both empty, and misses in the other corner."""
+    near, far = (_cubes(ndim, 12, [block], []) for block in (s_[1:4], s_[8:11]))
+    return near, swapped(near), _cubes(ndim, 12, [], []), far, swapped(far)
+
+
+def extremes(ndim: int) -> tuple[MaskPair, ...]:
+    """Single voxels, a line, masks that fill the image, and a distance that overflows a byte."""
+    full, line = _cubes(ndim, 6, [s_[:]], [s_[2:4]]), s_[3, 1:6, 3][:ndim]
+    return (
+        _cubes(ndim, 7, [s_[1:2]], [s_[4:5]]),
+        _boxes((7,) * ndim, [line], [(s_[1:5],) * ndim]),
+        full,
+        swapped(full),
+        _boxes((5, 5, 300)[-ndim:], [s_[1:4, 1:4, 1:4][-ndim:]], [s_[1:3, 2:4, 280:290][-ndim:]]),
+    )
+
+
+def identical(ndim: int) -> tuple[MaskPair, ...]:
+    pairs = (*inner(ndim)[:2], on_edge(ndim)[0], extremes(ndim)[0])
+    return tuple(replace(pair, prediction=pair.reference) for pair in pairs)
+
+
+def _cubes(ndim: int, side: int, first: list[slice], second: list[slice]) -> MaskPair:
+    return _boxes((side,) * ndim, *([(each,) * ndim for each in some] for some in (first, second)))
+
+
+def _boxes(shape: tuple[int, ...], *blocks: Sequence[Any]) -> MaskPair:
+    """Draw each mask's blocks. One that lies inside an earlier one is a hole."""
+    masks = np.zeros((2, *shape), bool)
+    for mask, some in zip(masks, blocks, strict=True):
+        for block in some:
+            mask[block] ^= True
+    return MaskPair.of(masks[0], masks[1])
+
+
+def _solid(seed: int, ndim: int) -> MaskPair:
+    """Boxes with notches, holes and a few specks."""
+    side = _SIDES[ndim]
+    large = [(side // 2, side), (2, 3), *[(1, 1)] * (3 + seed % 5)]
+    small = [(3, side // 2), (2, 3), *[(1, 1)] * (seed % 3)]
+    return _drawn(seed, (side,) * ndim, large, small)
+
+
+def _sparse(seed: int, ndim: int) -> MaskPair:
+    """Scattered specks, whose distances seldom tie, so that each rank rule picks its own."""
+    specks = [(1, 2), *[(1, 1)] * (2 + seed * 3 // 2)]
+    return _drawn(seed, (_SPARSE_SIDES[ndim],) * ndim, specks, [(1, 2)])
+
+
+def _drawn(seed: int, shape: tuple[int, ...], *sizes: Sequence[tuple[int, int]]) -> MaskPair:
+    """Place boxes at random, each with sides between its two sizes. Odd seeds swap the masks."""
+    # Only `random()` is promised to repeat in every Python, and published results depend on it.
+    draw = random.Random(seed).random
+
+    def box(shortest: int, longest: int) -> tuple[slice, ...]:
+        lengths = [shortest + int(draw() * (longest - shortest + 1)) for _ in shape]
+        starts = [int(draw() * (shape[0] - length + 1)) for length in lengths]
+        return tuple(s_[start : start + n] for start, n in zip(starts, lengths, strict=True))
+
+    pair = _boxes(shape, *([box(*size) for size in some] for some in sizes))
+    return swapped(pair) if seed % 2 else pair
