@@ -1,0 +1,1 @@
+"""The studies that `make results` writes into results/, one module a page."""
