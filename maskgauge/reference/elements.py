@@ -212,21 +212,21 @@ def _try_triangle(
 ) -> None:
     a, b, c = triangles[triangle, 0], triangles[triangle, 1], triangles[triangle, 2]
     origin = vertices[a, 0], vertices[a, 1], vertices[a, 2]
-    ab = _minus((vertices[b, 0], vertices[b, 1], vertices[b, 2]), origin)
-    ac = _minus((vertices[c, 0], vertices[c, 1], vertices[c, 2]), origin)
-    bc = _minus(ac, ab)
-    normal = _cross(ab, ac)
-    in_ab, in_ac, in_bc = _cross(normal, ab), _cross(ac, normal), _cross(normal, bc)
-    per_ab, per_ac = 1 / _dot(ab, ab), 1 / _dot(ac, ac)
-    per_bc, per_normal = 1 / _dot(bc, bc), 1 / _dot(normal, normal)
-    has_area = _dot(normal, normal) > _SLIVER * _dot(ab, ab) * _dot(ac, ac)
+    ab = minus((vertices[b, 0], vertices[b, 1], vertices[b, 2]), origin)
+    ac = minus((vertices[c, 0], vertices[c, 1], vertices[c, 2]), origin)
+    bc = minus(ac, ab)
+    normal = cross(ab, ac)
+    in_ab, in_ac, in_bc = cross(normal, ab), cross(ac, normal), cross(normal, bc)
+    per_ab, per_ac = 1 / dot(ab, ab), 1 / dot(ac, ac)
+    per_bc, per_normal = 1 / dot(bc, bc), 1 / dot(normal, normal)
+    has_area = dot(normal, normal) > _SLIVER * dot(ab, ab) * dot(ac, ac)
     for lane in range(lanes):
-        from_a = _minus((packet[0, lane], packet[1, lane], packet[2, lane]), origin)
-        from_b = _minus(from_a, ab)
+        from_a = minus((packet[0, lane], packet[1, lane], packet[2, lane]), origin)
+        from_b = minus(from_a, ab)
         square = _least(_to_side(from_a, ab, per_ab), _to_side(from_a, ac, per_ac))
         square = _least(square, _to_side(from_b, bc, per_bc))
-        over = (_dot(from_a, in_ab) > 0) & (_dot(from_a, in_ac) > 0) & (_dot(from_b, in_bc) > 0)
-        height = _dot(from_a, normal)
+        over = (dot(from_a, in_ab) > 0) & (dot(from_a, in_ac) > 0) & (dot(from_b, in_bc) > 0)
+        height = dot(from_a, normal)
         square = height * height * per_normal if over & has_area else square
         if square < packet[3, lane]:
             packet[3, lane], packet[4, lane] = square, triangle
@@ -234,9 +234,9 @@ def _try_triangle(
 
 @kernel
 def _to_side(point: Vector, side: Vector, per_square: float) -> float:
-    share = _least(_most(_dot(point, side) * per_square, 0.0), 1.0)  # NaN, of no length, gives 0
-    rest = _minus(point, (share * side[0], share * side[1], share * side[2]))
-    return _dot(rest, rest)
+    share = _least(_most(dot(point, side) * per_square, 0.0), 1.0)  # NaN, of no length, gives 0
+    rest = minus(point, (share * side[0], share * side[1], share * side[2]))
+    return dot(rest, rest)
 
 
 @kernel
@@ -266,15 +266,15 @@ def _most(a: float, b: float) -> float:
 
 
 @kernel
-def _minus(a: Vector, b: Vector) -> Vector:
+def minus(a: Vector, b: Vector) -> Vector:
     return a[0] - b[0], a[1] - b[1], a[2] - b[2]
 
 
 @kernel
-def _dot(a: Vector, b: Vector) -> float:
+def dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
 @kernel
-def _cross(a: Vector, b: Vector) -> Vector:
+def cross(a: Vector, b: Vector) -> Vector:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]

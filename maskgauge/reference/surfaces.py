@@ -10,6 +10,7 @@ from maskgauge.reference.bits import Bits
 from maskgauge.reference.borders import corner_cells
 from maskgauge.reference.distances import Floats
 from maskgauge.reference.elements import Elements, Indices
+from maskgauge.reference.subvoxel import estimate
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -33,9 +34,23 @@ class Surface:
 
 def surface(mask: Bits, spacing: tuple[float, ...], points: Points) -> Surface:
     """Return the ``mesh`` or the ``subvoxel`` surface of a mask that is not empty."""
+    if points == "subvoxel":
+        return _estimated(mask, spacing)
     corners, codes = corner_cells(mask)
     cells = corners[-mask.ndim :].T - np.int64(1)  # each mixed cell's first voxel
     return _marched(cells, codes.astype(np.int64), spacing)
+
+
+def _estimated(mask: Bits, spacing: tuple[float, ...]) -> Surface:
+    """Return the estimated boundary, measured at its vertices so that corners count."""
+    vertices, elements = estimate(mask, spacing)
+    vertices = vertices * spacing
+    shares = np.repeat(_sizes(vertices[elements]) / mask.ndim, mask.ndim)
+    return Surface(
+        points=vertices,
+        sizes=np.bincount(elements.ravel(), shares).astype(np.float64),
+        elements=Elements(vertices, elements),
+    )
 
 
 def _marched(cells: Indices, codes: Indices, spacing: tuple[float, ...]) -> Surface:
