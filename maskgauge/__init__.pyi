@@ -6,6 +6,7 @@ from .core.errors import InputError as InputError
 from .core.errors import MaskgaugeError as MaskgaugeError
 from .core.metric import Metric as Metric
 from .core.pair import MaskPair as MaskPair
+from .core.table import Table as Table
 from .core.values import Values as Values
 from .harness.benchmark import pin as pin
 from .harness.benchmark import run_suite as run_suite
@@ -23,7 +24,16 @@ from .reference.masks import compare as compare
 from .reference.masks import measure as measure
 from .reference.matching import Match as Match
 from .reference.matching import match as match
+from .reference.point_sets import measure_points as measure_points
+from .reference.poses import mssd as mssd
+from .reference.weighted import weighted_hausdorff as weighted_hausdorff
 from .reporting.changes import assert_no_drift as assert_no_drift
+from .reporting.citations import to_bibtex as to_bibtex
+from .reporting.formats import to_csv as to_csv
+from .reporting.formats import to_markdown as to_markdown
+from .reporting.latex import to_latex as to_latex
+from .reporting.page import save_report as save_report
+from .reporting.saved import tables as tables
 from .reporting.scores.result import ScoredDataset as ScoredDataset
 from .reporting.scores.result import load_scores as load_scores
 from .reporting.scores.score import score as score

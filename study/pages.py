@@ -1,20 +1,27 @@
 """Everything in results/ that is rendered from the saved data."""
 
 import importlib
+import re
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
 
+from maskgauge.core.table import Table
+from maskgauge.reporting.citations import to_bibtex
 from maskgauge.reporting.figures.style import figure_bytes, styled
-from maskgauge.reporting.formats import markdown_text, to_csv, to_latex, to_markdown
+from maskgauge.reporting.formats import markdown_text, to_csv, to_markdown
+from maskgauge.reporting.latex import to_latex
 
-ON_THE_RUN = ("accuracy", "discs", "degenerate")
+# These share one run, which the first measures.
+ON_THE_RUN = ("accuracy", "sweeps", "discs", "degenerate")
 STUDIES = (
     *ON_THE_RUN,
     *("subvoxel", "coarsening", "headneck", "conformance", "history", "axioms", "matching"),
 )
+_QUOTED = re.compile(r"(?<=<!-- from results -->\n).*?(?=<!-- end -->)", re.DOTALL)
 
 
 def module(name: str) -> Any:
@@ -26,31 +33,77 @@ def data_folder(root: Path, name: str) -> Path:
     return root if name in ON_THE_RUN else root / "data" / name
 
 
-def _figures(root: Path, name: str) -> dict[str, Figure]:
-    with styled():
-        return dict(getattr(module(name), "figures", lambda _: {})(data_folder(root, name)))
+@dataclass(frozen=True, kw_only=True)
+class Page:
+    """What one study makes of its saved data."""
 
+    name: str
+    title: str
+    findings: Sequence[str]
+    tables: Sequence[Table]
+    figures: dict[str, Figure]
 
-def texts(root: Path, names: Sequence[str]) -> dict[str, str]:
-    files = {}
-    for name in names:
+    @staticmethod
+    def of(root: Path, name: str) -> "Page":
         study, folder = module(name), data_folder(root, name)
-        tables = study.tables(folder)
-        blocks = [f"# {study.TITLE}\n"]
-        blocks.append("".join(f"- {markdown_text(each)}\n" for each in study.findings(folder)))
-        blocks += [f"![{each}](figures/{each}.png)\n" for each in _figures(root, name)]
-        blocks += map(to_markdown, tables)
-        files[f"{name}.md"] = "\n".join(blocks)
-        for table in tables:
-            files[f"tables/{table.label}.tex"] = to_latex(table)
-            files[f"tables/{table.label}.csv"] = to_csv(table)
-    return files
+        with styled():
+            figures = study.figures(folder) if hasattr(study, "figures") else {}
+        return Page(
+            name=name,
+            title=study.TITLE,
+            findings=study.findings(folder),
+            tables=study.tables(folder),
+            figures=figures,
+        )
+
+    def texts(self) -> dict[str, str]:
+        """Return the page, and each table as LaTeX and CSV, by their paths in results/."""
+        blocks = [f"# {self.title}\n", _bullets(self.findings)]
+        blocks += [_picture(label) for label in self.figures]
+        files = {}
+        for table in self.tables:
+            stem = f"tables/{table.label}"
+            files |= {f"{stem}.tex": to_latex(table), f"{stem}.csv": to_csv(table)}
+            blocks.append(f"{to_markdown(table)}\n[LaTeX]({stem}.tex), [CSV]({stem}.csv)\n")
+        return {f"{self.name}.md": "\n".join(blocks), **files}
+
+    def pictures(self) -> dict[str, bytes]:
+        return {
+            f"figures/{label}.{kind}": figure_bytes(figure, kind)
+            for label, figure in self.figures.items()
+            for kind in ("png", "pdf")
+        }
 
 
-def pictures(root: Path, names: Sequence[str]) -> dict[str, bytes]:
-    return {
-        f"figures/{label}.{kind}": figure_bytes(figure, kind)
-        for name in names
-        for label, figure in _figures(root, name).items()
-        for kind in ("png", "pdf")
-    }
+def front(pages: Sequence[Page]) -> dict[str, str]:
+    """Return results/README.md, and BibTeX for every table."""
+    main, *others = pages
+    links = (f"| [{p.title}]({p.name}.md) | {markdown_text(p.findings[0])} |\n" for p in others)
+    template = Path(__file__).with_name("front.md").read_text(encoding="utf-8")
+    readme = template.format(
+        findings=_bullets(main.findings), table=to_markdown(main.tables[0]), links="".join(links)
+    )
+    tables = (table for page in pages for table in page.tables)
+    return {"README.md": readme, "references.bib": to_bibtex(*tables)}
+
+
+def quoting(readme: str, main: Page) -> str:
+    """Return the project's README with today's figures between its two marks."""
+    table, kept = main.tables[0], (0, 1, 4, 7)
+    short = replace(
+        table,
+        columns=[table.columns[index] for index in kept],
+        rows=[[row[index] for index in kept] for row in table.rows],
+        notes=table.notes[:1],
+        signature=(),
+    )
+    return _QUOTED.sub(lambda _: f"\n{to_markdown(short)}\n", readme)
+
+
+def _bullets(sentences: Sequence[str]) -> str:
+    return "".join(f"- {markdown_text(each)}\n" for each in sentences)
+
+
+def _picture(label: str) -> str:
+    image = f'<img src="figures/{label}.png" alt="{label}" width="480">'
+    return f"{image}\n\n[PDF](figures/{label}.pdf)\n"

@@ -14,25 +14,34 @@ from maskgauge.core.table import Table
 
 _MOST_ROWS_UNASKED = 400
 
+SavedArgument = Annotated[
+    Path,
+    typer.Argument(
+        metavar="SAVED", help="The folder of a run or a comparison, or the CSV file of `score`."
+    ),
+]
+
 
 class Style(StrEnum):
     text = "text"
     md = "md"
     csv = "csv"
     tex = "tex"
+    bib = "bib"
 
 
 def main(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A saved run or comparison.")],
-    style: Annotated[Style, typer.Option("--format")] = Style.text,
-    tables: Annotated[
+    saved: SavedArgument,
+    style: Annotated[
+        Style, typer.Option("--format", help="bib is BibTeX for the tables' libraries.")
+    ] = Style.text,
+    labels: Annotated[
         str | None,
         typer.Option(
             "--table",
             metavar="A,B",
-            help="Of a run: deviation, errors, discs, contours, degenerate, libraries, values. "
-            "Of a comparison: verdicts, causes, changes. By default all that are short, "
-            "or as CSV the last.",
+            help="Tables by label, such as deviation or values. By default all that are short, "
+            "or as CSV the one with every value.",
         ),
     ] = None,
     cases: Annotated[
@@ -42,42 +51,36 @@ def main(
         str | None, typer.Option(metavar="A,B", help="Keep only these metrics' rows.")
     ] = None,
 ) -> None:
-    """Print the tables of a saved run or comparison."""
-    from maskgauge.harness.comparison import COMPARISON, load_comparison
-    from maskgauge.harness.runfile import RUN, load_run
+    """Print the tables of a saved result."""
     from maskgauge.reporting import formats
-    from maskgauge.reporting.changes import comparison_tables
-    from maskgauge.reporting.runs import run_tables
+    from maskgauge.reporting.citations import to_bibtex
+    from maskgauge.reporting.latex import to_latex
+    from maskgauge.reporting.saved import load_result, tables
 
-    if COMPARISON.holds(folder) and not RUN.holds(folder):
-        found = comparison_tables(load_comparison(folder))
-    else:
-        found = run_tables(load_run(folder))
-    if tables is not None:
-        found = [_labelled(found, label) for label in names(tables) or [""]]
+    found = tables(load_result(saved))
+    if labels is not None:
+        found = [_labelled(found, label) for label in names(labels) or [""]]
     elif style is Style.csv:
         found = found[-1:]
     found = _kept(found, "case", names(cases))
     found = _kept(found, "metric", [str(Metric.parse(name)) for name in names(metrics) or ()])
     if style is Style.csv and len(found) > 1:
         raise InputError("a CSV file holds one table: choose one with --table")
-    if tables is None and style is not Style.csv and len(found) > 1:
+    if labels is None and style not in (Style.csv, Style.bib) and len(found) > 1:
         for long in [table for table in found if len(table.rows) > _MOST_ROWS_UNASKED]:
             found.remove(long)
             note(f"Left out {len(long.rows):,} rows: ask for them with --table {long.label}")
-    render = {
-        Style.text: formats.to_terminal,
-        Style.md: formats.to_markdown,
-        Style.csv: formats.to_csv,
-        Style.tex: formats.to_latex,
-    }[style]
-    print("\n".join(map(render, found)), end="")
+    if style in (Style.tex, Style.bib):
+        print((to_latex if style is Style.tex else to_bibtex)(*found), end="")
+    else:
+        render = {"text": formats.to_terminal, "md": formats.to_markdown, "csv": formats.to_csv}
+        print("\n".join(map(render[style], found)), end="")
 
 
 def _labelled(tables: list[Table], label: str) -> Table:
     by_label = {table.label: table for table in tables}
     if label not in by_label:
-        raise unknown("table", label, by_label)
+        raise InputError(f"there is no table {label!r}: choose from {', '.join(by_label)}")
     return by_label[label]
 
 

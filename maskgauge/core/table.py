@@ -67,6 +67,11 @@ class Table:
             for row in self.rows
         ]
 
+    def names(self) -> list[str]:
+        """Return a name for each column. One named ``±`` is the margin of the one before."""
+        names = [column.name for column in self.columns]
+        return [f"{names[i - 1]} ±" if name == "±" else name for i, name in enumerate(names)]
+
     def numeric(self) -> list[bool]:
         """Return, for each column, whether it holds numbers."""
         return [
@@ -80,7 +85,7 @@ class Table:
             import pandas
         except ImportError as error:
             raise MaskgaugeError("to_frame needs pandas: pip install pandas") from error
-        return pandas.DataFrame(self.rows, columns=[column.name for column in self.columns])
+        return pandas.DataFrame(self.rows, columns=self.names())
 
     def to_html(self) -> str:
         """Return an HTML fragment."""

@@ -1,4 +1,4 @@
-"""A table as Markdown, CSV, LaTeX or terminal text. Every string stays text in each."""
+"""A table as Markdown, CSV or terminal text. Every string stays text in each."""
 
 import csv
 import io
@@ -13,18 +13,7 @@ from rich.text import Text
 from maskgauge.core.table import Cell, Table
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
-_LATEX = {
-    **{character: "\\" + character for character in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
-}
+_UNFOLDED_LINES = 2
 
 
 def printable(text: str) -> str:
@@ -51,7 +40,9 @@ def to_markdown(table: Table) -> str:
     blocks = [f"**{markdown_text(table.title)}**", "\n".join(grid)]
     blocks += map(markdown_text, table.notes)
     if table.signature:
-        blocks.append(f"<sub>{'<br>'.join(map(markdown_text, table.signature))}</sub>")
+        lines = f"<sub>{'<br>'.join(map(markdown_text, table.signature))}</sub>"
+        folded = f"<details><summary>Signature</summary>\n\n{lines}\n\n</details>"
+        blocks.append(folded if len(table.signature) > _UNFOLDED_LINES else lines)
     return "\n\n".join(blocks) + "\n"
 
 
@@ -64,38 +55,9 @@ def csv_cell(cell: Cell) -> Cell:
 def to_csv(table: Table) -> str:
     """Return the headings and rows at full precision."""
     text = io.StringIO()
-    rows = [[column.name for column in table.columns], *table.rows]
+    rows = [table.names(), *table.rows]
     csv.writer(text, lineterminator="\n").writerows(map(csv_cell, row) for row in rows)
     return text.getvalue()
-
-
-def latex_text(text: str) -> str:
-    """Escape `text` for LaTeX."""
-    return "".join(_LATEX.get(character, character) for character in printable(text))
-
-
-def to_latex(table: Table) -> str:
-    """Return a booktabs table."""
-
-    def row(texts: Sequence[str]) -> str:
-        return " & ".join(map(latex_text, texts)) + r" \\"
-
-    alignment = "".join("r" if numeric else "l" for numeric in table.numeric())
-    return "\n".join(
-        [
-            r"\begin{table}",
-            rf"\caption{{{latex_text(table.title)}}}\label{{tab:{table.label}}}",
-            rf"\begin{{tabular}}{{{alignment}}}",
-            r"\toprule",
-            row([column.heading for column in table.columns]),
-            r"\midrule",
-            *map(row, table.texts()),
-            r"\bottomrule",
-            r"\end{tabular}",
-            *(rf"\par {latex_text(line)}" for line in [*table.notes, *table.signature]),
-            "\\end{table}\n",
-        ]
-    )
 
 
 def to_terminal(table: Table) -> str:

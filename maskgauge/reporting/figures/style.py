@@ -1,6 +1,7 @@
 """What every figure shares: its width, its colours, and bytes that are the same each time."""
 
 import io
+import warnings
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -25,6 +26,7 @@ _STYLE: Any = {
     "lines.linewidth": 1.0,
     "lines.markersize": 3.0,
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "svg.fonttype": "none",  # the browser has fonts for users' names, in any script
     "svg.hashsalt": "maskgauge",
     "text.parse_math": False,  # a $ in a user's name stays text
 }
@@ -44,6 +46,8 @@ def new_figure(height: float, width: float = COLUMN) -> Figure:
 def figure_bytes(figure: Figure, kind: str) -> bytes:
     """Return the figure as ``svg``, ``pdf`` or ``png``."""
     file = io.BytesIO()
-    with styled():
+    with styled(), warnings.catch_warnings():
+        if kind == "svg":
+            warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(file, format=kind, dpi=250, metadata=_UNDATED.get(kind))
     return file.getvalue()

@@ -1,0 +1,31 @@
+"""A saved result of any kind, and its tables."""
+
+from pathlib import Path
+
+from maskgauge.core.table import Table
+from maskgauge.harness.comparison import COMPARISON, Comparison, load_comparison
+from maskgauge.harness.run import Run
+from maskgauge.harness.runfile import RUN, load_run
+from maskgauge.reporting.changes import comparison_tables
+from maskgauge.reporting.runs import run_tables
+from maskgauge.reporting.scores.result import ScoredDataset, load_scores
+
+Result = Run | Comparison | ScoredDataset
+
+
+def load_result(path: Path) -> Result:
+    """Open the folder of a run or a comparison, or the CSV file of a scored dataset."""
+    if COMPARISON.holds(path) and not RUN.holds(path):
+        return load_comparison(path)
+    if not path.is_dir() and (path.suffix.lower() == ".csv" or ".maskgauge" in path.suffixes):
+        return load_scores(path)
+    return load_run(path)
+
+
+def tables(result: Result) -> list[Table]:
+    """Return every table of a run, a comparison or a scored dataset. The last has every value."""
+    if isinstance(result, Run):
+        return run_tables(result)
+    if isinstance(result, Comparison):
+        return comparison_tables(result)
+    return [*result.tables(), result.table()]

@@ -1,0 +1,229 @@
+"""How far each convention lies from the truth, and which of its choices put it there."""
+
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+import maskgauge as mg
+from maskgauge.adapters.table import BUILT_IN
+from maskgauge.cli.console import progress
+from maskgauge.core.table import Cell, Column, Table
+from maskgauge.harness.run import short_name
+from maskgauge.reporting.figures.heat import heat_map
+from maskgauge.reporting.figures.pairs import pair_distances, picked_points
+from maskgauge.reporting.page import most_disputed
+from maskgauge.shapes import Ellipsoid
+from study.errors import CONVENTIONS, INTERVALS, Errors, Floats, columns, load
+
+TITLE = "How far each convention lies from the truth"
+
+_METRICS = ("hd", "hd95", "mhd", "assd", "masd", "nsd@2")
+_CHOICES = ("points", "weights", "percentile rule", "pooling")
+_UNITS = "Distances are in voxels (each pair's finest step), and nsd is a fraction."
+_TRUTH = (
+    "The truth weights by length or area, and takes the larger direction's percentile, "
+    "so pooling counts as error."
+)
+
+
+def measure(folder: Path) -> None:
+    """Run the full suite, with every convention that a split passes through."""
+    steps = [step for name in CONVENTIONS for step in _path(mg.PRESETS[name])]
+    published = [
+        mg.Convention(points=points, percentile="linear")
+        for points in ("full-border", "corner-grid")
+    ]
+    with progress("The full suite") as report:
+        run = mg.run_suite("full", conventions=[*steps, *published], progress=report)
+    if run.missing:
+        raise mg.MaskgaugeError(f"the study needs every library: {run.missing}")
+    mg.save_run(run, folder)
+
+
+def _path(convention: mg.Convention) -> list[mg.Convention]:
+    """Return five conventions that lead to `convention` from the truth's choices, one at a time.
+
+    Voxels have no size, so their weights are changed on the corner grid, which has both kinds.
+    """
+    plain = replace(convention, percentile="inverse-cdf", directions="max", nsd="pooled")
+    sized = plain if plain.weights == "size" else mg.PRESETS["deepmind"]
+    counted = replace(sized, weights=plain.weights)
+    return [sized, counted, plain, replace(plain, percentile=convention.percentile), convention]
+
+
+def _parts(errors: Errors, name: str, metric: str) -> list[Floats]:
+    """Return what each of `_CHOICES` adds to each case's error. They sum to it."""
+    along = [errors.of(step, metric) for step in _path(mg.PRESETS[name])]
+    weights, other_points, rule, pooling = (after - before for before, after in pairwise(along))
+    return [along[0] + other_points, weights, rule, pooling]
+
+
+def _scope(errors: Errors) -> str:
+    sizes = errors.trait("size")
+    return (
+        f"{len(errors.cases)} pairs of masks in 2D and 3D, from {errors.draws.max() + 1} drawn "
+        f"pairs of shapes, with radii of {sizes.min():.0f} to {sizes.max():.0f} voxels."
+    )
+
+
+def _libraries(name: str) -> str:
+    """Name the libraries whose HD95 is that of a preset."""
+    hd95, wanted = mg.Metric.parse("hd95"), mg.PRESETS[name]
+    sharing = (
+        row.distribution
+        for row in BUILT_IN
+        if row.call(hd95) and replace(row.convention, nsd=wanted.nsd) == wanted
+        if row.name != "reference"
+    )
+    return ", ".join(dict.fromkeys(sharing)) or "maskgauge"
+
+
+def hd95_table(folder: Path) -> Table:
+    """Return the one table that most readers need."""
+    errors = load(folder)
+    rows: list[list[Cell]] = []
+    for name in CONVENTIONS:
+        own = errors.of(name, "hd95")
+        sizes = np.abs(own)
+        extremes = [float(np.median(sizes)), float(own[sizes.argmax()])]
+        rows.append([name, _libraries(name), *errors.bias_and_error(own), *extremes])
+    return Table(
+        label="hd95",
+        title="The error of HD95 under each convention, in voxels",
+        columns=[
+            *(Column(name=name) for name in ("convention", "computed by")),
+            *columns("bias", "mean absolute", digits=2),
+            *(Column(name=name, digits=2) for name in ("median absolute", "worst")),
+        ],
+        rows=sorted(rows, key=lambda row: row[4] or 0),
+        notes=[_scope(errors), _TRUTH, INTERVALS],
+        signature=errors.signature(CONVENTIONS),
+    )
+
+
+def _definitions(errors: Errors) -> Table:
+    return Table(
+        label="study-conventions",
+        title="The conventions of this study",
+        columns=[Column(name=name) for name in ("convention", "points, and choices beside them")],
+        rows=[[name, short_name(mg.PRESETS[name])] for name in ("skimage", *CONVENTIONS)],
+        notes=[
+            "Unless stated: unit weights, the linear percentile, the larger direction."
+        ],
+        signature=errors.signature(("skimage", *CONVENTIONS)),
+    )
+
+
+def _every_metric(errors: Errors) -> Table:
+    names = ("skimage", *CONVENTIONS)
+    return Table(
+        label="accuracy",
+        title="The error of each metric under each convention",
+        columns=[
+            *(Column(name=name) for name in ("metric", "convention", "truth")),
+            *columns("bias", "mean absolute"),
+        ],
+        rows=[
+            [metric, name, errors.series(name).held_to, *errors.bias_and_error(own)]
+            for metric in _METRICS
+            for name in names
+            for own in [errors.of(name, metric)]
+        ],
+        notes=[
+            *(_UNITS, _TRUTH, INTERVALS),
+            "skimage measures filled masks, so it is held to the filled shapes' truth.",
+        ],
+        signature=errors.signature(names),
+    )
+
+
+def _split(errors: Errors, *, signed: bool) -> Table:
+    rows: list[list[Cell]] = []
+    for metric in ("hd95", "assd", "nsd@2"):
+        for name in CONVENTIONS:
+            parts = _parts(errors, name, metric)
+            means = [errors.mean(part if signed else np.abs(part)) for part in parts]
+            rows.append([metric, name, *(n for each in means for n in (each.value, each.margin))])
+    return Table(
+        label="split-bias" if signed else "split-size",
+        title="What each choice adds to the bias"
+        if signed
+        else "How far each choice moves a value",
+        columns=[Column(name="metric"), Column(name="convention"), *columns(*_CHOICES)],
+        rows=rows,
+        notes=[
+            "Choices are changed one at a time, from the truth's to the convention's. "
+            "Weights are changed on the corner grid. Points include the raster itself.",
+            "The four add up to the bias." if signed else "Each is a mean absolute change.",
+            *(_UNITS, INTERVALS),
+        ],
+        signature=errors.signature(CONVENTIONS),
+    )
+
+
+def _families(errors: Errors, metric: str) -> Table:
+    families = list(dict.fromkeys(errors.families.tolist()))
+    return Table(
+        label=f"families-{metric}",
+        title=f"The bias of {metric.upper()} by family of shapes, in voxels",
+        columns=[Column(name=name, digits=2) for name in ("convention", *families)],
+        rows=[
+            [name, *(float(own[errors.families == family].mean()) for family in families)]
+            for name in CONVENTIONS
+            for own in [errors.of(name, metric)]
+        ],
+        signature=errors.signature(CONVENTIONS),
+    )
+
+
+def tables(folder: Path) -> list[Table]:
+    errors = load(folder)
+    splits = [_split(errors, signed=signed) for signed in (True, False)]
+    families = [_families(errors, metric) for metric in ("hd95", "assd")]
+    return [hd95_table(folder), _definitions(errors), *splits, *families, _every_metric(errors)]
+
+
+def findings(folder: Path) -> list[str]:
+    errors = load(folder)
+
+    def ranked(metric: str) -> str:
+        means = {name: errors.mean(np.abs(errors.of(name, metric))) for name in CONVENTIONS}
+        ours = means.pop("subvoxel")
+        best, *_, worst = sorted(means, key=lambda name: means[name].value)
+        return (
+            f"{metric.upper()} is off by {means[best]:.2f} voxels under the closest library's "
+            f"convention ({best}), by {means[worst]:.2f} under the farthest ({worst}), and by "
+            f"{ours:.2f} under subvoxel."
+        )
+
+    moved = {
+        choice: max(np.abs(_parts(errors, name, "hd95")[index]).mean() for name in CONVENTIONS)
+        for index, choice in enumerate(_CHOICES)
+    }
+    order = ", ".join(f"{c} {moved[c]:.2f}" for c in sorted(moved, key=lambda c: -moved[c]))
+    values = np.array([errors.of(name, "hd95") for name in CONVENTIONS if name != "subvoxel"])
+    gaps, island = np.ptp(values, axis=0), errors.families == "island"
+    return [
+        f"On average, {ranked('hd95')}",
+        f"On one pair, the libraries' HD95 values differ by {np.median(gaps[~island]):.2f} voxels "
+        f"at the median. With a stray island near 5% of the boundary they differ by up to "
+        f"{gaps[island].max():.1f}, as some count it and some do not.",
+        f"The most that one choice moves HD95 on average, in voxels: {order}.",
+        ranked("assd"),
+    ]
+
+
+def figures(folder: Path) -> dict[str, Figure]:
+    errors = load(folder)
+    case = most_disputed(errors.run)
+    assert case
+    shape = Ellipsoid(centre=(5.3, 5.6), radii=(3.2, 4.6), rotation=0.5)
+    return {
+        "points": picked_points(shape, (12, 12)),
+        "bias-hd95": heat_map(_families(errors, "hd95"), "Bias of HD95 (voxels)", limit=0.5),
+        "bias-assd": heat_map(_families(errors, "assd"), "Bias of ASSD (voxels)", limit=0.5),
+        "one-pair": pair_distances(case.pair, case.truths["boundary"]["hd95"].value),
+    }
