@@ -1,6 +1,7 @@
 """How far the conventions spread on real outlines: two raters' organs in head-and-neck CT."""
 
 import os
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,16 +13,17 @@ import maskgauge as mg
 from maskgauge.core.table import Cell, Column, Table
 from maskgauge.datasets import saving
 from maskgauge.datasets.scores import Scores
-from maskgauge.reporting.scores.gaps import gaps_table
+from maskgauge.reporting.figures.style import COLOURS, MARKERS, new_figure
+from maskgauge.reporting.scores.gaps import gap_findings, gaps_table
 from maskgauge.reporting.scores.words import metric_heading, signature
 
+TITLE = "The conventions on real outlines"
 METRICS = ["hd", "hd95", "assd", "masd", "nsd@2"]
 CONVENTIONS = ["monai", "medpy", "deepmind", "meshmetrics", "subvoxel"]
 CREDIT = (
-    "Masks from google-deepmind/tcia-ct-scan-dataset (CC BY 4.0; Nikolov et al., arXiv:1809.04430), "
-    "labelled by radiographers and arbitrated by a radiation oncologist."
+    "Masks from google-deepmind/tcia-ct-scan-dataset (CC BY 4.0; Nikolov et al., "
+    "arXiv:1809.04430), labelled by radiographers and arbitrated by a radiation oncologist."
 )
-_FILE = "scores.json"
 
 
 def measure(folder: Path) -> None:
@@ -43,16 +45,16 @@ def measure(folder: Path) -> None:
         )
         assert reference
         pairs.append(replace(pair, key="", reference=reference, prediction=prediction))
-    saving.save(replace(result.scores, pairs=pairs), folder / _FILE)
+    saving.save(replace(result.scores, pairs=pairs), folder)
 
 
 def tables(folder: Path) -> list[Table]:
     """Return the spread of each metric, HD95 by organ, and the widest gaps explained."""
-    scores = saving.load(folder / _FILE)
-    statuses = scores.statuses()[0]
+    scores = saving.load(folder)
+    counts = Counter(scores.statuses[0].tolist())
     scope = (
-        f"{(statuses == 'ok').sum()} of {len(statuses)} pairs from {len(scores.cases)} scans. Left out: "
-        f"{(statuses == 'miss').sum()} with one mask empty, {(statuses == 'both-empty').sum()} with both."
+        f"{counts['ok']} of {counts.total()} pairs from {len(scores.cases)} scans. Left out: "
+        f"{counts['miss']} with one mask empty, {counts['both-empty']} with both."
     )
     return [
         replace(table, label=f"headneck-{table.label}", notes=[*table.notes, scope, CREDIT])
@@ -60,9 +62,33 @@ def tables(folder: Path) -> list[Table]:
     ]
 
 
+def findings(folder: Path) -> list[str]:
+    """Return how far the convention moves the means, and single pairs."""
+    scores = saving.load(folder)
+    values, names = _measured(scores)[1], list(scores.settings.conventions)
+    sentences = []
+    for metric in ("hd95", "assd"):
+        own = values[..., scores.settings.metrics.index(metric)]
+        means = own.mean(axis=0)
+        low, high = (
+            f"{means[at]:.2f} {scores.unit} under {names[at]}"
+            for at in (means.argmin(), means.argmax())
+        )
+        sentences.append(
+            f"The mean {metric} between two raters runs from {low} to {high}. On "
+            f"{_wide(own).sum()} of {len(own)} pairs, the conventions differ by over a tenth."
+        )
+    return [*sentences, gap_findings(scores)[-1]]
+
+
+def _wide(values: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Return for each pair whether its gap is over a tenth of its largest value."""
+    return np.asarray(np.ptp(values, axis=1) > 0.1 * values.max(axis=1))
+
+
 def _measured(scores: Scores) -> tuple[NDArray[np.str_], NDArray[np.float64]]:
     """Return the organs, and the values as (pair, convention, metric), where both masks exist."""
-    both = scores.statuses()[0] == "ok"
+    both = scores.statuses[0] == "ok"
     organs = np.array([entry.label for entry in scores.every_entry()])
     return organs[both], scores.values("exclude")[0, both]
 
@@ -72,14 +98,13 @@ def _spread(scores: Scores) -> Table:
     rows: list[list[Cell]] = []
     for index, metric in enumerate(scores.settings.metrics):
         own = values[..., index]
-        gaps, largest = np.ptp(own, axis=1), own.max(axis=1)
-        wide = float(100 * np.mean(gaps > 0.1 * largest))
+        gaps, wide = np.ptp(own, axis=1), float(100 * _wide(own).mean())
         spread = [float(np.median(gaps)), float(gaps.max()), wide]
         rows.append([metric_heading(scores, metric), *own.mean(axis=0).tolist(), *spread])
     names = ("metric", *scores.settings.conventions, "median gap", "widest gap")
     return Table(
         label="spread",
-        title="The mean under each convention on real head-and-neck outlines, and the gap on one pair",
+        title="Means on real head-and-neck outlines, and the gap between conventions on one pair",
         columns=[
             *(Column(name=name) for name in names),
             Column(name="gap over a tenth", unit="% of pairs", digits=0),
@@ -117,22 +142,19 @@ def _organs(scores: Scores) -> Table:
 
 def figures(folder: Path) -> dict[str, Figure]:
     """Return each organ's mean HD95 under each convention."""
-    scores = saving.load(folder / _FILE)
+    scores = saving.load(folder)
     means = {organ: own.mean(axis=0) for organ, own in _hd95_by_organ(scores).items()}
     organs = sorted(means, key=lambda organ: float(means[organ].mean()))
     values = np.array([means[organ] for organ in organs])
-    figure = Figure(figsize=(3.4, 3.6), layout="constrained")
+    figure = new_figure(3.4)
     axes = figure.subplots()
     axes.hlines(organs, values.min(axis=1), values.max(axis=1), color="0.8", zorder=0)
-    colours = ["#0072B2", "#56B4E9", "#D55E00", "#E69F00", "#000000"]  # Okabe and Ito's
     for name, own, colour, marker in zip(
-        scores.settings.conventions, values.T, colours, "os^vx", strict=True
+        scores.settings.conventions, values.T, COLOURS, MARKERS, strict=False
     ):
         axes.plot(own, organs, marker, color=colour, markersize=4.5, fillstyle="none", label=name)
     axes.set_xlim(left=0)
-    axes.set_xlabel(f"Mean HD95 between two raters ({scores.unit})", fontsize=8)
-    axes.tick_params(labelsize=7)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(fontsize=7, frameon=False, loc="lower right")
+    axes.set_xlabel(f"Mean HD95 between two raters ({scores.unit})")
+    axes.legend(loc="lower right")
     figure.supxlabel("Masks: Nikolov et al., arXiv:1809.04430 (CC BY 4.0)", fontsize=6)
     return {"headneck-organs": figure}

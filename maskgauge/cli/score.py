@@ -46,7 +46,7 @@ def main(
         list[str] | None, Option(metavar="OLD=NEW", help="Rename a value in the predictions.")
     ] = None,
     threshold: Annotated[
-        float | None, Option(help="In a file that is not binary, values above it are foreground.")
+        float | None, Option(help="In a probability map, values above it are foreground.")
     ] = None,
     spacing: Annotated[
         str | None,

@@ -29,9 +29,7 @@ def labels_in(array: NDArray[Any], settings: Settings, *, predicted: bool) -> La
         found = _thresholded(array, settings.threshold)
     else:
         if settings.threshold is not None and not is_binary(found):
-            if 0 < settings.threshold < 1 and _looks_like_intensities(found):
-                raise _off_scale(array, settings.threshold)
-            found = _thresholded(array, settings.threshold)
+            found = _if_shades(found, settings.threshold, predicted=predicted)
     if predicted:
         found = found.renamed(_as_dict(settings.map_prediction))
     found = found.renamed(_as_dict(settings.map))
@@ -86,15 +84,20 @@ def in_one_encoding(
     return reference, prediction
 
 
-def check_names(reference: Mapping[int, str], prediction: Mapping[int, str]) -> None:
+def check_names(
+    reference: Mapping[int, str], prediction: Mapping[int, str], settings: Settings
+) -> None:
     """Refuse files that give one segment's name, or one palette colour, to different values."""
     values = {name: value for value, name in reference.items()}
+    joined = _as_dict(settings.map)
     moved = {
         old: values[name]
         for old, name in prediction.items()
-        if name in values and reference.get(old) != name
+        if name in values
+        and reference.get(old) != name
+        and joined.get(old, old) != joined.get(values[name], values[name])
     }
-    if moved:
+    if moved and not settings.map_prediction:
         old, new = next(iter(moved.items()))
         raise InputError(
             f"{prediction[old]} is label {old} in it and label {new} in the reference: "
@@ -111,6 +114,17 @@ def _two_encodings(own: list[int], theirs: list[int], option: str) -> InputError
         f"its values {own} and the reference's {theirs} look like two encodings of the same "
         f"classes: say which are one class, as in {option}"
     )
+
+
+def _if_shades(found: LabelMap, threshold: float, *, predicted: bool) -> LabelMap:
+    """Threshold whole numbers, unless that would only merge or erase a label map's classes."""
+    shades = _looks_like_intensities(found)
+    if shades and 0 < threshold < 1:
+        raise _off_scale(found.array, threshold)
+    among = min(found.rows) <= threshold < max(found.rows)
+    if shades or among or (predicted and threshold >= 1):
+        return _thresholded(found.array, threshold)
+    return found
 
 
 def _thresholded(array: NDArray[Any], threshold: float) -> LabelMap:
@@ -140,7 +154,7 @@ def _no_labels(array: NDArray[Any], held: str) -> InputError:
 
 
 def _looks_like_intensities(found: LabelMap) -> bool:
-    """Whether the values are shades and not regions: most are dust, or all are interleaved."""
+    """Whether the values are shades and not regions: dust, interleaved, or thin rings."""
     boxes, count = found.boxes, len(found.rows)
     up_to_white = count > 3 and max(found.rows) in FOREGROUND
     if count < _MANY_VALUES and not up_to_white:
@@ -153,4 +167,5 @@ def _looks_like_intensities(found: LabelMap) -> bool:
     dust = (voxels < 1.5 * boxes.runs[rows]) & scattered
     whole = (boxes.high[rows].max(axis=0) - boxes.low[rows].min(axis=0)).prod()
     interleaved = volumes.sum() > 50 * whole and np.median(voxels / boxes.runs[rows]) < 3
-    return bool(dust.mean() > 0.5 or interleaved)
+    rings = volumes.mean() > whole / 5 and np.median(voxels / volumes) < 0.1
+    return bool(dust.mean() > 0.5 or interleaved or rings)

@@ -1,6 +1,7 @@
 """Why conventions disagree on a pair: one choice changed at a time, and percentiles on a cliff."""
 
 import contextlib
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache, partial
@@ -43,19 +44,22 @@ def score_label(
 
     gaps, cliffs = {}, []
     for key, metric in () if measurement.empty_masks else metrics.items():
-        by_value = sorted(conventions, key=lambda name: values[name][key])
-        ends = [name for name in conventions if name in (by_value[0], by_value[-1])]
-        if values[by_value[0]][key] < values[by_value[-1]][key] * (1 - _ROUNDING):
+        # With open edges, a mask that fills the image has no border, and no gap to explain.
+        own = {name: values[name][key] for name in conventions if math.isfinite(values[name][key])}
+        by_value = sorted(own, key=own.__getitem__)
+        if own and own[by_value[0]] < own[by_value[-1]] * (1 - _ROUNDING):
+            ends = [name for name in own if name in (by_value[0], by_value[-1])]
             start, end = sorted(ends, key=lambda name: conventions[name].weights == "size")
             way = list(steps(metric, conventions[start], conventions[end]))
             gaps[key] = Gap(start=start, end=end, steps=way)
-        for name, convention in conventions.items():
-            if found := _cliff(metric, partial(value, convention=convention), max(spacing)):
+        for name in own:
+            if found := _cliff(metric, partial(value, convention=conventions[name]), max(spacing)):
                 cliffs.append(Cliff(convention=name, metric=key, below=found[0], above=found[1]))
     counts = measurement.counts
     return LabelScore(
         reference_voxels=counts.tp + counts.fn,
         prediction_voxels=counts.tp + counts.fp,
+        shared_voxels=counts.tp,
         values=values,
         gaps=gaps,
         cliffs=cliffs,

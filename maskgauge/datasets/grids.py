@@ -10,7 +10,7 @@ from maskgauge.core.errors import InputError
 from maskgauge.datasets.image import PIXELS, Image, by, check_shape
 
 # What rounding in a header can do: to a step or a direction relatively, to a position in voxels.
-_STEP_ROUNDING = 1e-3
+STEP_ROUNDING = 1e-3
 _POSITION_ROUNDING = 0.05
 
 _IF_ONLY_HEADER = "Resample it or, if only its header is wrong, pass --ignore-placement"
@@ -51,7 +51,7 @@ def on_one_grid(
 def _with_unit_of(image: Image, other: Image) -> Image:
     """Writers often copy a header's numbers and drop its unit. Equal numbers show that."""
     same = np.allclose(
-        sorted(image.spacing)[0], sorted(other.spacing)[0], rtol=_STEP_ROUNDING, atol=0
+        sorted(image.spacing)[0], sorted(other.spacing)[0], rtol=STEP_ROUNDING, atol=0
     )
     return replace(image, unit=other.unit, unit_assumed=other.unit_assumed) if same else image
 
@@ -64,7 +64,7 @@ def _other_shape(reference: Image, prediction: Image) -> InputError:
 
 
 def _check_spacing(reference: Image, prediction: Image) -> None:
-    if not np.allclose(prediction.spacing, reference.spacing, rtol=_STEP_ROUNDING, atol=0):
+    if not np.allclose(prediction.spacing, reference.spacing, rtol=STEP_ROUNDING, atol=0):
         raise InputError(
             f"the grids differ: its spacing is {by(prediction.spacing)} {prediction.unit}, "
             f"and the reference's {by(reference.spacing)}. {_IF_ONLY_HEADER}"
@@ -94,7 +94,7 @@ def _turned(prediction: Image, reference: Image) -> Image:
     apart = np.linalg.norm(
         prediction.directions[order] * signs[:, None] - reference.directions, axis=1
     )
-    if apart.max() > _STEP_ROUNDING * 2:
+    if apart.max() > STEP_ROUNDING * 2:
         angle = math.degrees(2 * math.asin(min(1, apart.max() / 2)))
         raise InputError(
             f"the grids differ: it is rotated by {angle:.2g} degrees against the reference. "

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from threading import Event, Lock
@@ -76,11 +77,14 @@ def open_scorer(settings: Settings) -> Iterator[tuple[dict[str, RealLibrary], Sc
 
 def _stamp(settings: Settings, libraries: Mapping[str, RealLibrary]) -> str:
     """Digest the settings and the code. A version does not identify code between releases."""
-    digest = sha256(repr([__version__, settings, libraries]).encode())
-    for package in ("core", "reference", "datasets", *(["adapters"] if libraries else [])):
-        for path in sorted((Path(__file__).parents[1] / package).rglob("*.py")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()
+    code = list(map(_code, ["core", "reference", "datasets", *(["adapters"] if libraries else [])]))
+    return sha256(repr([__version__, settings, libraries, code]).encode()).hexdigest()
+
+
+@cache
+def _code(package: str) -> str:
+    paths = sorted((Path(__file__).parents[1] / package).rglob("*.py"))
+    return sha256(b"".join(map(Path.read_bytes, paths))).hexdigest()
 
 
 def _run_here(

@@ -72,6 +72,8 @@ def pair_files(reference: Place, predictions: Predictions, layout: str = "auto")
         notes += remarks
     names = sorted(references, key=natural_order)
     by_organ = layout == "organs" or (layout == "auto" and _look_like_organs(names))
+    if layout == "auto" and not by_organ and _names_repeat(names):
+        notes.append("Each file is a case. If each folder is one, pass --layout organs.")
     tasks = []
     for name in names:
         case, _, organ = name.rpartition("/") if by_organ else (name, "", "")
@@ -175,8 +177,11 @@ def _look_like_organs(names: Sequence[str]) -> bool:
         return False
     if len(set(stems)) == 1:
         return True
-    words = {re.sub(r"\d", "", stem) for stem in stems}
+    if len({re.sub(r"\d", "", stem) for stem in stems}) == 1:
+        return False
     numbered = all(re.search(r"\d", stem) for stem in stems)
-    return (
-        len(words) > 1 and not numbered and (len(set(folders)) == 1 or len(set(stems)) < len(stems))
-    )
+    return _names_repeat(names) or (len(set(folders)) == 1 and not numbered)
+
+
+def _names_repeat(names: Sequence[str]) -> bool:
+    return len({name.rpartition("/")[2] for name in names}) < len(names)

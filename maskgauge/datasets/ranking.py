@@ -1,6 +1,6 @@
 """Ranking methods under every convention and empty policy, with a bootstrap and paired tests."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -78,7 +78,7 @@ def rank_methods(scores: Scores) -> list[Ranking]:
     An entry that is an error for any method is left out for all. Each metric's paired tests set
     the winner of its first ranking against every other method.
     """
-    methods, statuses = list(scores.entries), scores.statuses()
+    methods, statuses = list(scores.entries), scores.statuses
     usable = (statuses != "error").all(axis=0)
     if len(methods) < 2 or not usable.any():
         return []
@@ -91,6 +91,9 @@ def rank_methods(scores: Scores) -> list[Ranking]:
     weights = np.vstack([np.ones(count), draws]) if count > 1 else np.ones((1, 1))
     some_empty = (statuses[:, usable] != "ok").any()
     policies = dict.fromkeys([scores.empty, *(POLICIES if some_empty else ())])
+    # Some metrics are 0/0 for a miss, as ppv is. That must not spare a method a hard case.
+    failed = ((statuses == "miss") & (statuses == "ok").any(axis=0))[:, usable]
+    both_empty = (statuses == "both-empty")[:, usable]
     values = {policy: scores.values(policy)[:, usable] for policy in policies}
 
     rankings = []
@@ -102,16 +105,18 @@ def rank_methods(scores: Scores) -> list[Ranking]:
                 own = np.abs(values[policy][:, :, column, index])
                 if np.isnan(own).all():
                     continue
-                totals = _by_case(np.abs(own - metric.best), cases, count)
-                ranks = _ranks(*_means(totals @ weights.T))
+                losses, counted = np.abs(own - metric.best), np.isnan(own) & (policy != "exclude")
+                losses[counted & failed] = np.inf
+                ranks = _ranks(*_means(_by_case(losses, cases) @ weights.T))
                 leader = int(ranks[:, 0].argmin()) if leader is None else leader
+                tests = _tests(methods, leader, losses, counted & both_empty, cases)
                 rankings.append(
                     Ranking(
                         metric=key,
                         convention=convention,
                         empty=policy,
                         standings=dict(zip(methods, _standings(own, ranks), strict=True)),
-                        tests=_tests(methods, leader, *_means(totals)) if count > 1 else [],
+                        tests=list(tests) if count > 1 else [],
                     )
                 )
     return rankings
@@ -123,10 +128,10 @@ def defined_mean(values: Floats) -> float:
     return float(defined.mean()) if defined.size else np.nan
 
 
-def _by_case(losses: Floats, cases: NDArray[np.intp], count: int) -> Floats:
+def _by_case(losses: Floats, cases: NDArray[np.intp]) -> Floats:
     """Return the infinite count, finite sum and defined count, as (3, method, case)."""
     parts = [np.isinf(losses), np.where(np.isfinite(losses), losses, 0), ~np.isnan(losses)]
-    return np.array([[np.bincount(cases, own, count) for own in part] for part in parts])
+    return np.array([[np.bincount(cases, own) for own in part] for part in parts])
 
 
 def _means(totals: NDArray[Any]) -> tuple[Floats, Floats]:
@@ -160,21 +165,32 @@ def _standings(values: Floats, ranks: NDArray[np.int64]) -> list[Standing]:
     return standings
 
 
-def _tests(methods: list[str], leader: int, misses: Floats, losses: Floats) -> list[PairedTest]:
-    tests = []
+def _tests(
+    methods: list[str],
+    leader: int,
+    losses: Floats,
+    rightly_empty: NDArray[np.bool_],
+    cases: NDArray[np.intp],
+) -> Iterator[PairedTest]:
+    """Test the leader against each other method, on the entries that both have a value for.
+
+    Finding nothing where there is nothing has no value, but it beats a false positive.
+    """
     for other, name in enumerate(methods):
         if other == leader:
             continue
-        finite = losses[other] - losses[leader]
-        finite[np.abs(finite) <= _ROUNDING * losses[leader]] = 0
-        lead = (misses[other] - misses[leader]) * _MISS + finite
+        both = losses[[leader, other]]
+        unpaired = np.isnan(both).all(axis=0)
+        both[rightly_empty[[leader, other]]] = 0
+        both[:, unpaired | np.isnan(both).any(axis=0)] = np.nan
+        misses, means = _means(_by_case(both, cases))
+        finite = means[1] - means[0]
+        finite[np.abs(finite) <= _ROUNDING * means[0]] = 0
+        lead = (misses[1] - misses[0]) * _MISS + finite
         lead = lead[~np.isnan(lead)]
         p, ahead = _signed_rank_test(lead[lead != 0])
         better = (methods[leader] if ahead else name) if p < SIGNIFICANCE else None
-        tests.append(
-            PairedTest(methods=(methods[leader], name), cases=len(lead), p=p, better=better)
-        )
-    return tests
+        yield PairedTest(methods=(methods[leader], name), cases=len(lead), p=p, better=better)
 
 
 def _signed_rank_test(differences: Floats) -> tuple[float, bool]:

@@ -48,6 +48,7 @@ class LabelScore:
 
     reference_voxels: int
     prediction_voxels: int
+    shared_voxels: int
     values: Mapping[str, Mapping[str, float]]
     gaps: Mapping[str, Gap] = field(default_factory=dict)
     cliffs: Sequence[Cliff] = ()

@@ -1,56 +1,41 @@
-"""A scoring as JSON, and the journal from which an interrupted job resumes."""
+"""A scoring on disk, and the journal from which a job resumes. docs/files.md has the format."""
 
 import json
-import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
-from maskgauge.core.errors import InputError
-from maskgauge.core.files import write_atomically
 from maskgauge.datasets.records import Cliff, Gap, LabelScore, PairScore, RealLibrary, Source, Step
 from maskgauge.datasets.scores import Scores
 from maskgauge.datasets.settings import Settings
+from maskgauge.harness.records import Format, number_to_json
 
-KIND = "maskgauge scores"
-FORMAT = 1
+SCORING = Format(kind="scoring", version=1)
 
-_DAMAGE = (ValueError, KeyError, TypeError, AttributeError)
-# JSON has no numbers for these, so they are written as text.
-_NOT_FINITE = ("nan", "inf", "-inf")
+_NOT_FINITE = ("NaN", "inf", "-inf")
 
 
 def save(scores: Scores, path: Path) -> None:
-    """Write strict JSON, with a line for each pair."""
-    head = {
-        field.name: getattr(scores, field.name) for field in fields(scores) if field.name != "pairs"
-    }
-    opening = json.dumps({"kind": KIND, "format": FORMAT, **_plain(head)}).removesuffix("}")
-    lines = ",\n".join(json.dumps(_plain(pair)) for pair in scores.pairs)
-    write_atomically(path, f'{opening}, "pairs": [\n{lines}\n]}}\n')
+    """Write a line for each pair, to a ``.jsonl`` file or into a folder."""
+    header = {name: getattr(scores, name) for name in ("settings", "empty", "libraries", "notes")}
+    SCORING.write(path, _plain({"maskgauge": scores.version, **header}), map(_plain, scores.pairs))
 
 
 def load(path: Path) -> Scores:
     """Read what `save` wrote."""
-    try:
-        saved = json.loads(path.read_bytes())
-        kind, number = saved.pop("kind"), saved.pop("format")
-        if kind == KIND and number <= FORMAT:
-            parts = {
-                "settings": Settings(**saved["settings"]),
-                "libraries": {name: RealLibrary(**one) for name, one in saved["libraries"].items()},
-                "pairs": list(map(_pair, saved["pairs"])),
-            }
-            return Scores(**saved | parts)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    except _DAMAGE as error:
-        raise InputError(f"{path} is not a saved scoring, or is damaged") from error
-    if kind == KIND:
-        raise InputError(f"{path} has format {number}: open it with a newer maskgauge")
-    raise InputError(f"{path} is not a saved scoring")
+    return SCORING.read(
+        path,
+        lambda header, pairs: Scores(
+            version=header["maskgauge"],
+            settings=Settings(**header["settings"]),
+            empty=header["empty"],
+            libraries={name: RealLibrary(**one) for name, one in header["libraries"].items()},
+            notes=header["notes"],
+            pairs=list(map(_pair, pairs)),
+        ),
+    )
 
 
 def read_journal(path: Path) -> Iterator[PairScore]:
@@ -58,7 +43,7 @@ def read_journal(path: Path) -> Iterator[PairScore]:
     if path.is_file():
         with path.open("rb") as lines:
             for line in lines:
-                with suppress(*_DAMAGE):
+                with suppress(ValueError, LookupError, TypeError, AttributeError):
                     yield _pair(json.loads(line))
 
 
@@ -77,7 +62,7 @@ def journal(path: Path) -> Iterator[Callable[[PairScore], None]]:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, float):
-        return value if math.isfinite(value) else str(value)
+        return number_to_json(value)
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -108,7 +93,11 @@ def _label(saved: dict[str, Any]) -> LabelScore:
     }
     parts["cliffs"] = [Cliff(**cliff) for cliff in saved["cliffs"]]
     parts["gaps"] = {
-        key: Gap(**gap | {"steps": [Step(**step) for step in gap["steps"]]})
+        key: Gap(**gap | {"steps": list(map(_step, gap["steps"]))})
         for key, gap in saved["gaps"].items()
     }
     return LabelScore(**saved | parts)
+
+
+def _step(saved: dict[str, Any]) -> Step:
+    return Step(field=saved["field"], choice=saved["choice"], value=float(saved["value"]))

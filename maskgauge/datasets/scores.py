@@ -1,10 +1,11 @@
 """A scored dataset, and its values as one grid of methods, cases and labels."""
 
 import math
+import operator
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal
 
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from maskgauge._version import __version__
 from maskgauge.core.empty import EmptyPolicy
 from maskgauge.datasets.encodings import FOREGROUND
+from maskgauge.datasets.grids import STEP_ROUNDING
 from maskgauge.datasets.pairing import natural_order
 from maskgauge.datasets.records import LabelScore, PairScore, RealLibrary
 from maskgauge.datasets.settings import Settings
@@ -37,8 +39,11 @@ class Entry:
         if self.score is None:
             return "error"
         if self.score.empty_masks == 2:
-            nothing_to_find = all(not one.reference_voxels for one in self.pair.labels.values())
-            return "miss" if self.pair.prediction is None and nothing_to_find else "both-empty"
+            # A missing file is a miss even where there was nothing to find.
+            told = self.pair.prediction or any(
+                one.reference_voxels for one in self.pair.labels.values()
+            )
+            return "both-empty" if told else "miss"
         return "miss" if self.score.empty_masks else "ok"
 
     @property
@@ -77,13 +82,13 @@ class Scores:
     @cached_property
     def unit(self) -> str:
         """The unit of most pairs. A pair in another is an error, for it cannot join their mean."""
-        units = Counter(pair.unit for pair in self.pairs if not pair.error)
+        units = Counter(pair.unit for pair in self.pairs if pair.prediction and not pair.error)
         return max(units, key=units.__getitem__, default="")
 
     @cached_property
     def entries(self) -> dict[str, list[Entry]]:
         """Each method's entries. Every method has the same cases and labels, in the same order."""
-        pairs = [self._in_one_unit(pair) for pair in self.pairs]
+        pairs = self._comparable_pairs()
         by_organ: dict[str, list[PairScore]] = {}
         for pair in pairs:
             by_organ.setdefault(pair.organ, []).append(pair)
@@ -130,36 +135,37 @@ class Scores:
     def every_entry(self) -> list[Entry]:
         return [entry for entries in self.entries.values() for entry in entries]
 
+    @cached_property
     def statuses(self) -> NDArray[np.str_]:
-        """Return each entry's status, as (method, entry)."""
+        """Each entry's status, as (method, entry)."""
         return np.array([[entry.status for entry in own] for own in self.entries.values()])
 
     def values(self, empty: str) -> NDArray[np.float64]:
         """Return the values under a policy, as (method, entry, convention, metric)."""
-        policy, metrics = EmptyPolicy.parse(empty), self.settings.parsed_metrics()
-        conventions, entries = self.settings.conventions, self.every_entry()
-        values = np.full((len(entries), len(conventions), len(metrics)), np.nan)
-        for own, entry in zip(values, entries, strict=True):
+        policy, metrics = EmptyPolicy.parse(empty), self.settings.parsed_metrics().values()
+        values = self._measured.copy()
+        for own, entry in zip(values, self.every_entry(), strict=True):
             score, pair = entry.score, entry.pair
-            # A file that was never handed in must not pass for a perfect match of two empty masks.
-            if score is None or (score.empty_masks == 2 and pair.prediction is None):
+            if score is None or not score.empty_masks:
                 continue
-            diagonal = math.hypot(
-                *(n * step for n, step in zip(pair.shape, pair.spacing, strict=True))
-            )
-            own[...] = [
-                [
-                    policy.apply(
-                        metric,
-                        score.values[name][key],
-                        empty_masks=score.empty_masks,
-                        diagonal=diagonal,
-                    )
-                    for key, metric in metrics.items()
-                ]
-                for name in conventions
-            ]
+            # A file that was never handed in must not pass for a perfect match of two empty masks.
+            if score.empty_masks == 2 and pair.prediction is None:
+                own[...] = np.nan
+                continue
+            diagonal = math.hypot(*map(operator.mul, pair.shape, pair.spacing))
+            apply = partial(policy.apply, empty_masks=score.empty_masks, diagonal=diagonal)
+            own[...] = [list(map(apply, metrics, row)) for row in own.tolist()]
         return values.reshape(len(self.entries), -1, *values.shape[1:])
+
+    @cached_property
+    def _measured(self) -> NDArray[np.float64]:
+        """The default policy's values, as (entry of any method, convention, metric)."""
+        conventions, metrics = self.settings.conventions, self.settings.metrics
+        values = np.full((len(self.every_entry()), len(conventions), len(metrics)), np.nan)
+        for own, entry in zip(values, self.every_entry(), strict=True):
+            if score := entry.score:
+                own[...] = [[score.values[name][key] for key in metrics] for name in conventions]
+        return values
 
     @cached_property
     def _absent(self) -> LabelScore:
@@ -170,16 +176,39 @@ class Scores:
             for key, metric in self.settings.parsed_metrics().items()
         }
         by_convention = dict.fromkeys(self.settings.conventions, values)
-        return LabelScore(reference_voxels=0, prediction_voxels=0, values=by_convention)
-
-    def _in_one_unit(self, pair: PairScore) -> PairScore:
-        if pair.error or pair.unit == self.unit:
-            return pair
-        error = (
-            f"{pair.reference.path}: its lengths are in {pair.unit}, and other cases' in "
-            f"{self.unit}: pass --unit to convert them, or --spacing"
+        return LabelScore(
+            reference_voxels=0, prediction_voxels=0, shared_voxels=0, values=by_convention
         )
-        return replace(pair, error=error, labels={})
+
+    def _comparable_pairs(self) -> list[PairScore]:
+        """Turn into errors the pairs whose lengths cannot be set beside the others'.
+
+        A reference with no spacing takes each prediction's, and those can differ.
+        """
+        spacings: dict[tuple[str, str], list[Sequence[float]]] = {}
+        for pair in self.pairs:
+            if pair.prediction and not pair.error and pair.unit == self.unit:
+                spacings.setdefault((pair.case, pair.organ), []).append(pair.spacing)
+
+        def checked(pair: PairScore) -> PairScore:
+            given = spacings.get((pair.case, pair.organ), [])
+            if pair.error or (pair.unit == self.unit and len(given) < 2):
+                return pair
+            if pair.prediction is None:  # Still a miss. An unknown diagonal is an infinite one.
+                known = pair.spacing if pair.unit == self.unit else [math.inf] * len(pair.shape)
+                return replace(pair, spacing=given[0] if given else known)
+            if pair.unit != self.unit:
+                cause = (
+                    f"its lengths are in {pair.unit}, and other pairs' in {self.unit}: "
+                    "pass --unit to convert them, or --spacing"
+                )
+            elif not np.allclose(given, given[0], rtol=STEP_ROUNDING, atol=0):
+                cause = "it has no spacing, and its predictions disagree on one: pass --spacing"
+            else:
+                return pair
+            return replace(pair, error=f"{pair.reference.path}: {cause}", labels={})
+
+        return list(map(checked, self.pairs))
 
 
 def _label_names(pairs: Sequence[PairScore], settings: Settings, *, alone: bool) -> dict[str, str]:

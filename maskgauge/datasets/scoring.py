@@ -82,8 +82,7 @@ class Scorer:
                 if grid.array is not reference.image.array:
                     first = labels_in(grid.array, settings, predicted=False)
                 second = labels_in(image.array, settings, predicted=True)
-                if not (settings.map or settings.map_prediction or settings.threshold is not None):
-                    check_names(grid.names, image.names)
+                check_names(grid.names, image.names, settings)
         with _blaming((prediction or reference).path):
             first, second = in_one_encoding(first, second, settings)
         with _blaming(reference.path):
@@ -144,7 +143,7 @@ class _File:
 
     @cached_property
     def image(self) -> Image:
-        image = read(self.path, spacing_given=self._settings.spacing is not None)
+        image = read(self.path, spacing_given=len(self._settings.spacing or ()) > 1)
         if _state(self.path) != self._digested:
             raise InputError(f"{self.path}: it changed while it was read")
         return image

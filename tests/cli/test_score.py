@@ -26,7 +26,7 @@ def test_one_bad_file_costs_its_own_rows_and_the_exit_code(tmp_path, maskgauge):
     done = maskgauge("score", "ref", "m", "-o", "s.csv", "--metrics", "hd95,dice", cwd=tmp_path)
     assert done.returncode == 2
     assert done.stderr.splitlines()[-1].startswith("maskgauge: m/cut.nii: it is truncated")
-    assert done.stdout.startswith("- 1 of 3 pairs could not be scored")
+    assert done.stdout.splitlines()[1].startswith("- 1 of 3 pairs could not be scored")
 
     rows = rows_in(tmp_path / "s.csv")
     assert len(rows) == 3 * 3 * 3 * 2
@@ -55,7 +55,7 @@ def test_the_options_reach_the_scoring(tmp_path, maskgauge):
     )
     assert done.returncode == 0
     hd = mg.measure(REFERENCE > 0, PREDICTION > 0, "hd", convention="medpy", spacing=SPACING)["hd"]
-    assert f"whole hd (um) inf {hd:.3f}" in " ".join(done.stdout.split())
+    assert f"whole hd (um) {hd:.3f}" in " ".join(done.stdout.split())
     assert "label 12 was read as 4" in " ".join(done.stdout.split())
 
 
@@ -85,7 +85,7 @@ def test_one_pair_imports_no_library_that_it_does_not_need(tmp_path):
         "matplotlib",
         "dask",
         "scipy.stats",
-        "maskgauge.harness",
+        "maskgauge.harness.client",
     }
     assert not heavy & {*loaded}
 

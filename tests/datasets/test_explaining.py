@@ -64,6 +64,12 @@ def test_stray_voxels_are_put_down_to_the_weights_and_a_cliff(tmp_path):
         )
 
 
+def test_a_mask_with_no_open_border_has_no_gap_to_explain(tmp_path):
+    paths = npy(tmp_path / "r.npy", np.ones((9, 9))), npy(tmp_path / "p.npy", np.eye(9))
+    (pair,) = mg.score(*paths, conventions=["mikan", "deepmind"], metrics="hd95").scores.pairs
+    assert not pair.labels["1"].gaps
+
+
 @pytest.mark.parametrize(
     ("other", "cause"),
     [

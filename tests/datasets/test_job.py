@@ -1,12 +1,13 @@
 """Reading once, resuming, and running on a cluster."""
 
-import json
+import csv
 import os
 import signal
 import subprocess
 import sys
 import tracemalloc
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -61,7 +62,7 @@ def test_a_killed_job_resumes(tmp_path, decoded):
     assert resumed.table().rows == mg.score(reference, method).table().rows
     assert sorted(path.name for path in output.parent.iterdir()) == [
         "s.csv",
-        "s.maskgauge.json",
+        "s.maskgauge.jsonl",
         "s.maskgauge.md",
     ]
 
@@ -114,16 +115,34 @@ def test_a_saved_scoring_opens_whole_without_the_masks(tmp_path):
     assert loaded.to_markdown() == result.to_markdown()
     assert loaded.to_frame().equals(result.to_frame())
 
-    path = tmp_path / "s.maskgauge.json"
-    saved = json.loads(path.read_text(), parse_constant=pytest.fail)
-    for text, cause in (
-        (json.dumps(saved | {"format": 99}), "newer"),
-        ("[", "damaged"),
-        ("[]", "not a saved"),
-    ):
-        path.write_text(text)
-        with pytest.raises(mg.InputError, match=cause):
-            mg.load_scores(path)
+
+def test_a_damaged_scoring_is_refused_and_measured_again(tmp_path, decoded):
+    roots, path = dataset(tmp_path, 1), tmp_path / "s.maskgauge.jsonl"
+    mg.score(*roots, output=tmp_path / "s.csv")
+    whole = path.read_text()
+    path.write_text(whole.replace('"dice":0.', '"dice":1.'))
+    with pytest.raises(mg.InputError, match="damaged"):
+        mg.load_scores(path)
+    mg.score(*roots, output=tmp_path / "s.csv")
+    assert (len(decoded), path.read_text()) == (4, whole)
+
+
+def test_the_first_saved_format_still_opens():
+    """These two files are frozen. A new format adds its own, and must keep reading them."""
+    path = Path(__file__).parent / "data" / "format-1.csv"
+    with path.open(encoding="utf-8") as file:
+        rows = list(csv.reader(file))[1:]
+    result = mg.load_scores(path)
+    assert [[str(cell) for cell in row[:7]] for row in result.table().rows] == [
+        row[:7] for row in rows
+    ]
+    assert result.conventions == ["monai", "deepmind"]
+    assert {"winners", "gaps", "cliffs", "libraries", "misses"} < {
+        table.label for table in result.tables()
+    }
+    assert "surface-distance 0.1" in result.methods_paragraph
+    assert "truncated" in result.errors[0]
+    assert "It comes from the weights" in " ".join(result.findings)
 
 
 def test_a_cluster_gives_the_same_rows_though_a_worker_is_killed(tmp_path, monkeypatch):

@@ -52,6 +52,7 @@ def test_stray_files_are_passed_over_and_names_meet_across_formats_and_systems(t
     [
         (["s1/liver", "s1/rib_1", "s2/liver"], ("s1", "liver")),
         (["s1/segmentations/aorta", "s1/segmentations/liver"], ("s1/segmentations", "aorta")),
+        (["s1/L5", "s1/T12", "s2/L5"], ("s1", "L5")),
         (["case_0/seg", "case_1/seg"], ("case_0", "seg")),
         (["BraTS_1/BraTS_1_seg", "BraTS_2/BraTS_2_seg"], ("BraTS_1/BraTS_1_seg", "")),
         (["site_a/001", "site_a/002", "site_b/001"], ("site_a/001", "")),
@@ -62,6 +63,11 @@ def test_nested_folders_are_organs_or_cases(names, first, tmp_path):
     files = [f"{name}.nrrd" for name in names]
     task = pair_files(*folders(tmp_path, files, files)).tasks[0]
     assert (task.case, task.organ) == first
+
+
+def test_a_doubtful_layout_is_said(tmp_path):
+    files = ["s1/rib1.nii", "s1/rib2.nii", "s2/rib1.nii"]
+    assert "--layout organs" in pair_files(*folders(tmp_path, files, files)).notes[0]
 
 
 def test_the_layout_can_be_stated(tmp_path):
@@ -134,8 +140,8 @@ def test_misses_errors_and_absent_labels_all_have_rows(tmp_path):
         reference == 1, prediction == 1, "hd", convention="monai", spacing=(0.7, 1.1, 2.5)
     )["hd"]
     assert means.rows == [
-        ["hd (mm)", "inf", np.inf, 5, 5, 3, 1, 4],
-        ["hd (mm)", "exclude", pytest.approx(hd, rel=1e-6), 5, 2, 3, 4, 4],
+        ["hd (mm)", np.inf, 5, 5, 3, 1, 4],
+        ["hd (mm) without misses", pytest.approx(hd, rel=1e-6), 5, 2, 3, 4, 4],
     ]
 
 
@@ -177,6 +183,33 @@ def test_cases_in_different_units_share_no_mean(tmp_path):
     with pytest.warns(UserWarning, match="c.nii: its lengths are in um.*--unit"):
         mg.score(tmp_path / "ref", tmp_path / "m")
     assert not mg.score(tmp_path / "ref", tmp_path / "m", unit="mm").errors
+
+
+def test_a_missing_file_is_a_miss_where_only_the_predictions_have_a_spacing(tmp_path):
+    reference, prediction = volumes()
+    for case in "abc":
+        npy(tmp_path / "ref" / f"{case}.npy", reference)
+    nifti(tmp_path / "m" / "a.nii", prediction)
+    result = mg.score(tmp_path / "ref", tmp_path / "m", labels=1, metrics="hd", empty="diagonal")
+    assert list(statuses(result).values()) == ["ok", "miss", "miss"]
+    assert result.table().rows[-1][5:8] == (np.inf, "miss", "mm")
+
+
+def test_no_method_is_measured_with_a_smaller_voxel_than_the_others(tmp_path):
+    reference, prediction = volumes()
+    methods = [
+        nifti(tmp_path / "a.nii", prediction),
+        nifti(tmp_path / "b.nii", prediction, np.eye(4)),
+    ]
+    with pytest.raises(mg.InputError, match=r"r.npy: .*disagree on one: pass --spacing"):
+        mg.score(npy(tmp_path / "r.npy", reference), methods)
+
+
+def test_labels_that_are_numbered_otherwise_are_pointed_out(tmp_path):
+    reference, prediction = volumes()
+    paths = npy(tmp_path / "r.npy", reference), npy(tmp_path / "p.npy", prediction * 2 % 7)
+    assert "In 3 of 3 results, p does not overlap" in mg.score(*paths).findings[0]
+    assert "overlap" not in str(mg.score(*paths, map_prediction={2: 1, 4: 2, 1: 4}))
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
+from scipy.ndimage import gaussian_filter
 
 import maskgauge as mg
 from tests.datasets.files import SPACING, expected, npy, pictures, scored, volumes
@@ -105,6 +106,20 @@ REFUSED = {
     "cut": (lambda d, a: raw(d / "p.png", pillow(d / "p.png", a).read_bytes()[:-30]), "truncated"),
     "huge": (lambda d, a: huge_png(d / "p.png"), "the limit is"),
     "channels": (lambda d, a: tiff(d / "p.tif", np.stack([a, a]), imagej=True), "2 channels"),
+    "three slices": (
+        lambda d, a: tiff(
+            d / "p.tif", np.stack([a, a, 0 * a]), photometric="rgb", planarconfig="separate"
+        ),
+        "minisblack",
+    ),
+    "one-hot": (lambda d, a: npy(d / "p.npy", np.stack([a == 0, a > 0])[None]), "each class"),
+    "softmax": (lambda d, a: npy(d / "p.npy", np.dstack([a / 300, 1 - a / 300])), "each class"),
+    "percent": (
+        lambda d, a: npy(
+            d / "p.npy", np.rint(gaussian_filter(np.kron(a, np.ones((20, 20))), 12) / 2.55)
+        ),
+        "--threshold",
+    ),
     "rgb npy": (lambda d, a: npy(d / "p.npy", np.dstack([a] * 3)), "RGB or a volume"),
 }
 
@@ -112,8 +127,10 @@ REFUSED = {
 @pytest.mark.parametrize("way", REFUSED)
 def test_an_unclear_picture_is_refused(way, tmp_path):
     write, cause = REFUSED[way]
-    with pytest.raises(mg.InputError, match=rf"p\.\w+: .*{cause}"):
-        mg.score(pillow(tmp_path / "r.png", REFERENCE), write(tmp_path, PREDICTION))
+    path = write(tmp_path, PREDICTION)
+    for spacing in (None, 0.5):  # One step does not say that an axis holds slices.
+        with pytest.raises(mg.InputError, match=rf"p\.\w+: .*{cause}"):
+            mg.score(path, path, spacing=spacing)
 
 
 def classes(*greys):

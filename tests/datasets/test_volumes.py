@@ -336,6 +336,15 @@ def test_a_threshold_applies_on_the_maps_own_scale(scale, dtype, threshold, wron
         mg.score(*paths, threshold=wrong)
 
 
+@pytest.mark.parametrize(("scale", "dtype", "threshold"), [(1, "f4", 0.3), (255, "u1", 80)])
+def test_a_threshold_leaves_the_references_classes_alone(
+    scale, dtype, threshold, tmp_path, reference
+):
+    shades = (blurred(PREDICTION) * scale).astype(dtype)
+    found = scored(reference, nifti(tmp_path / "p.nii", shades), threshold=threshold, labels=1)
+    assert found == pytest.approx(expected(REFERENCE == 1, shades > threshold, SPACING), rel=1e-6)
+
+
 def test_slicer_segments_made_in_another_order_are_not_mixed_up(tmp_path, clean):
     reference = slicer(tmp_path / "r.seg.nrrd", REFERENCE)
     swapped = np.array([0, 2, 1, 0, 4], "u1")[PREDICTION]
@@ -343,12 +352,21 @@ def test_slicer_segments_made_in_another_order_are_not_mixed_up(tmp_path, clean)
     with pytest.raises(mg.InputError, match=r"spleen is label 1 .* --map-prediction 1=2,2=1"):
         mg.score(reference, prediction)
     assert scored(reference, prediction, map_prediction="1=2,2=1") == clean
+    with pytest.raises(mg.InputError, match="spleen is label 1"):
+        mg.score(reference, prediction, map="4=0")
+    assert not mg.score(reference, prediction, map="2=1").errors
 
 
 def test_a_bare_cube_beside_a_nifti_is_ambiguous(tmp_path):
     cube = REFERENCE[:9, :9]
     with pytest.raises(mg.InputError, match="axis order"):
         mg.score(nifti(tmp_path / "r.nii", cube), npy(tmp_path / "p.npy", cube))
+
+
+def test_long_stretches_of_background_keep_their_place(tmp_path):
+    sparse = np.zeros((128, 128, 70), "i2")
+    sparse[0, 0, 0] = sparse[-1, -1, 23] = sparse[0, 0, 40] = 7
+    assert np.array_equal(read(nifti(tmp_path / "a.nii.gz", sparse)).array, sparse)
 
 
 def huge_nifti(path):

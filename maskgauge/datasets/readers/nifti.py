@@ -51,7 +51,7 @@ def read(path: Path, spacing_given: bool) -> Image:
             if not spacing_given:
                 raise InputError(
                     f"its header gives two spacings, {by(spacing.tolist())} in pixdim and "
-                    f"{by(lengths.tolist())} in the sform: say which holds with --spacing"
+                    f"{by(lengths.tolist())} in the sform: give each step with --spacing"
                 )
             spacing = lengths
     unit = _UNITS.get(int(header["xyzt_units"]) % 8)

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from maskgauge.core.errors import InputError
 from maskgauge.datasets.image import Image, by, check_shape
@@ -21,10 +22,21 @@ def read(path: Path, spacing_given: bool) -> Image:
         check_shape(shape)
         array = read_voxels(file, shape if fortran else shape[::-1], dtype)
     array = array if fortran else array.T
-    could_be_rgb = shape[2:] == (3,) and not spacing_given
-    if could_be_rgb and array.any() and np.all(array == array[..., :1]):
+    lengths = [length for length in shape if length > 1]
+    if len(lengths) == 3 and not spacing_given and (what := _channels(array.reshape(lengths))):
         raise InputError(
-            f"it is {by(shape)} with three equal planes, so it could be RGB or a volume: "
-            "save one plane, or give three steps with --spacing"
+            f"it is {by(shape)} and could be {what} or a volume: "
+            "save one 2D label map, or give three steps with --spacing"
         )
     return Image(array=array, spacing=(1.0,) * array.ndim)
+
+
+def _channels(array: NDArray[Any]) -> str:
+    """Name the kind of 2D image that a 3D array seems to be, if any."""
+    for planes in (array, np.moveaxis(array, -1, 0)):
+        if len(planes) == 3 and planes[0].any() and (planes == planes[0]).all():
+            return "RGB"
+        # The first line of voxels settles it for most volumes.
+        if all(np.allclose(part.sum(axis=0), 1, atol=0.01) for part in (planes[:, 0, 0], planes)):
+            return "one channel for each class"
+    return ""

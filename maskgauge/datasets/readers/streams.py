@@ -13,17 +13,20 @@ from maskgauge.core.errors import InputError
 
 # Small enough that a piece is still in the processor's cache when its checksum is taken.
 _PIECE = 2**18
+_BACKGROUND = bytes(_PIECE)
 
 
 def read_voxels(stream: BufferedIOBase, shape: Sequence[int], dtype: np.dtype[Any]) -> NDArray[Any]:
-    """Fill an array whose first axis runs fastest, with no second copy."""
-    data = np.empty(math.prod(map(int, shape)) * dtype.itemsize, np.uint8)
+    """Fill an array whose first axis runs fastest. Stretches of zeros are not even copied."""
+    data = np.zeros(math.prod(map(int, shape)) * dtype.itemsize, np.uint8)
     filled = 0
     while filled < len(data):
-        count = stream.readinto(data.data[filled : filled + _PIECE])
-        if not count:
+        piece = stream.read(min(_PIECE, len(data) - filled))
+        if not piece:
             raise InputError(f"it is truncated: it holds {filled:,} of {len(data):,} bytes of data")
-        filled += count
+        if piece != _BACKGROUND:
+            data[filled : filled + len(piece)] = np.frombuffer(piece, np.uint8)
+        filled += len(piece)
     return data.view(dtype).reshape(shape, order="F")
 
 

@@ -41,7 +41,11 @@ def read(path: Path, spacing_given: bool) -> Image:
         array = (np.stack(parts) if len(parts) > 1 else parts[0]).reshape(shape)
         names: dict[int, str] = {}
         if "S" in axes:
-            array = grey(np.moveaxis(array, axes.index("S"), -1))
+            try:
+                array = grey(np.moveaxis(array, axes.index("S"), -1))
+            except InputError as error:  # tifffile saves 3 or 4 slices as RGB unless it is told.
+                hint = ". If its planes are slices, save it with photometric='minisblack'"
+                raise InputError(f"{error}{hint if axes[0] == 'S' else ''}") from error
         elif page.photometric == tifffile.PHOTOMETRIC.PALETTE:
             palette = page.colormap.T >> (8 if page.colormap.max() > 255 else 0)
             array, names = unpaletted(array, palette.astype(np.uint8))

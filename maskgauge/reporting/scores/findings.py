@@ -18,12 +18,13 @@ def findings(scores: Scores, rankings: Sequence[Ranking]) -> list[str]:
     """Return every conclusion, and last what was scored."""
     return [
         *_errors(scores),
+        *_unshared_labels(scores),
+        *_disjoint_labels(scores),
         *ranking_findings(scores, rankings),
         *gap_findings(scores),
         *cliff_findings(scores),
         *library_findings(scores),
         *_misses(scores),
-        *_unshared_labels(scores),
         *scores.notes,
         f"Scored {extent(scores)}. Distances are in {lengths(scores)}.",
     ]
@@ -34,8 +35,8 @@ def extent(scores: Scores) -> str:
     labels = {entry.label for entry in scores.every_entry()}
     axes = "/".join(sorted({f"{len(pair.shape)}D" for pair in scores.pairs if pair.shape}))
     return (
-        f"{counted(len(scores.entries), 'method')} on {counted(len(scores.cases), f'{axes} case')} "
-        f"with {counted(len(labels), 'label')}"
+        f"{counted(len(scores.entries), 'method')} on {counted(len(scores.cases), 'case')} "
+        f"in {axes}, with {counted(len(labels), 'label')}"
     )
 
 
@@ -57,8 +58,10 @@ def lengths(scores: Scores) -> str:
 def _errors(scores: Scores) -> list[str]:
     failed = {id(entry.pair) for entry in scores.every_entry() if entry.status == "error"}
     text = (
-        f"{len(failed):,} of {len(scores.pairs):,} pairs could not be scored, and are in no mean."
+        f"{len(failed):,} of {len(scores.pairs):,} pairs could not be scored and entered no mean."
     )
+    if len(scores.entries) > 1:
+        text += " The rankings leave those files out for every method."
     return [text] if failed else []
 
 
@@ -76,6 +79,20 @@ def _misses(scores: Scores) -> list[str]:
         else ""
     )
     return [f"{counted(len(misses), 'miss', 'misses')}: {listed(named)}.{files}"]
+
+
+def _disjoint_labels(scores: Scores) -> list[str]:
+    """Point out a method whose masks mostly lie apart from the reference's."""
+    found = []
+    for method, entries in scores.entries.items():
+        shared = [one.score.shared_voxels for one in entries if one.score and one.status == "ok"]
+        if shared.count(0) > len(shared) / 2:
+            found.append(
+                f"In {shared.count(0):,} of {counted(len(shared), 'result')}, {method} does not "
+                "overlap the reference at all. Labels are compared by value: check that both "
+                "number and orient them alike."
+            )
+    return found
 
 
 def _unshared_labels(scores: Scores) -> list[str]:

@@ -1,4 +1,4 @@
-"""Where the conventions disagree, with each other or with the real libraries, and why."""
+"""Where the conventions disagree, and why."""
 
 import math
 from dataclasses import dataclass
@@ -82,7 +82,7 @@ def headline_metric(scores: Scores) -> str | None:
 def gap_findings(scores: Scores) -> list[str]:
     """Return how far the convention moves the mean, and the widest gap with its explanation."""
     settings, metric = scores.settings, headline_metric(scores)
-    measured = scores.statuses() == "ok"
+    measured = scores.statuses == "ok"
     if metric is None:
         distances = not all(one.is_overlap for one in settings.parsed_metrics().values())
         agree = distances and len(settings.conventions) > 1 and measured.any()
@@ -105,8 +105,9 @@ def gap_findings(scores: Scores) -> list[str]:
         f"The widest gap in {metric} is {place(scores, widest.entry)}: {values}. "
         f"It comes from the {widest.cause}"
     )
-    if len(widest.changes) > 1:
-        steps = ", ".join(f"{choice} {change:+z.3g}" for choice, change in widest.changes.items())
+    moves = {choice: change for choice, change in widest.changes.items() if change}
+    if len(moves) > 1:
+        steps = ", ".join(f"{choice} {change:+.3g}" for choice, change in moves.items())
         text += f" (one choice at a time: {steps})"
     if widest.cliffs:
         text += f", and sits on a cliff: {_cliff_text(scores, widest.cliffs[0])}"
@@ -125,10 +126,11 @@ def cliff_findings(scores: Scores) -> list[str]:
     if not found:
         return []
     entry, cliff = max(found, key=lambda one: one[1].above - one[1].below)
-    count = counted(len(found), "more result" if told else "result")
+    more = "more " * bool(told)
+    count = counted(len(found), f"{more}result sits", f"{more}results sit")
     return [
-        f"A few points could move the percentile far in {count} on a cliff, most in "
-        f"{place(scores, entry)}: {_cliff_text(scores, cliff)}."
+        f"{count} on a cliff, where a few points can move the percentile far. For "
+        f"{place(scores, entry)}, {_cliff_text(scores, cliff)}."
     ]
 
 
@@ -165,7 +167,7 @@ def gaps_table(scores: Scores) -> Table:
         notes=["Each choice's column is what changing it adds, one at a time, from start to end."],
         signature=signature(scores),
     )
-    return without_columns(table, [len(scores.entries) == 1, len(scores.cases) == 1])
+    return without_columns(table, method=len(scores.entries) == 1, case=len(scores.cases) == 1)
 
 
 def cliffs_table(scores: Scores) -> Table:
@@ -189,4 +191,4 @@ def cliffs_table(scores: Scores) -> Table:
         notes=["Just below and just above hd95 are hd93 and hd97."],
         signature=signature(scores),
     )
-    return without_columns(table, [len(scores.entries) == 1, len(scores.cases) == 1])
+    return without_columns(table, method=len(scores.entries) == 1, case=len(scores.cases) == 1)

@@ -68,11 +68,11 @@ def _library_cells(entry: Entry, adapter: str, metric: str) -> tuple[Cell, str]:
 def means_table(scores: Scores, *, by_label: bool) -> Table:
     """Return each metric's mean under each convention, with the counts behind it.
 
-    A mean that a miss makes infinite is followed by the mean without the empty masks.
+    A mean that a miss makes infinite is followed by the mean of the rest.
     """
-    settings, statuses = scores.settings, scores.statuses()
+    settings, statuses = scores.settings, scores.statuses
     values = {policy: scores.values(policy) for policy in {scores.empty, "exclude"}}
-    first = next(iter(scores.entries.values()))
+    methods, first = list(scores.entries), next(iter(scores.entries.values()))
     groups: dict[str, list[int]] = {}
     for index, entry in enumerate(first):
         groups.setdefault(entry.label if by_label else "", []).append(index)
@@ -92,45 +92,41 @@ def means_table(scores: Scores, *, by_label: bool) -> Table:
                 undefined,
                 errors,
             ]
-            yield [metric_heading(scores, settings.metrics[metric]), policy, *means, *counts]
+            heading = metric_heading(scores, settings.metrics[metric])
+            heading += "" if policy == scores.empty else " without misses"
+            yield [heading, methods[method], *means, *counts]
             if not (any(map(math.isinf, means)) and (status == "ok").any()):
                 return
 
     counts = ("cases", "values", "misses", "undefined", "errors")
+    names = ("label", "metric", "method", *settings.conventions, *counts)
+    policy = f"Empty policy '{scores.empty}': {policy_meaning(scores.empty)}."
     table = Table(
         label="means-by-label" if by_label else "means",
         title="Means by label" if by_label else "Means over all cases and labels",
-        columns=[
-            Column(name=name)
-            for name in ("method", "label", "metric", "empty", *settings.conventions, *counts)
-        ],
+        columns=[Column(name=name) for name in names],
         rows=[
-            (method, label, *row)
-            for index, method in enumerate(scores.entries)
+            (label, *row)
             for label, members in groups.items()
             for metric in range(len(settings.metrics))
-            for row in rows_of(index, members, metric)
+            for method in range(len(methods))
+            for row in rows_of(method, members, metric)
         ],
+        notes=[policy],
         signature=signature(scores),
     )
-    used = dict.fromkeys(str(row[3]) for row in table.rows) if (statuses != "ok").any() else {}
-    table = replace(table, notes=[f"empty={policy}: {policy_meaning(policy)}." for policy in used])
-    idle = [
-        len(scores.entries) == 1,
-        not by_label,
-        *[False] * (len(table.columns) - 3),
-        not scores.errors,
-    ]
-    return without_columns(table, idle)
+    return without_columns(
+        table, label=not by_label, method=len(methods) == 1, errors=not scores.errors
+    )
 
 
 def policy_meaning(policy: str) -> str:
     return POLICIES.get(policy, f"a miss lies {policy} away; two empty masks are undefined")
 
 
-def without_columns(table: Table, idle: list[bool]) -> Table:
-    """Drop the columns that are marked as saying nothing. `idle` may stop short."""
-    kept = [index for index in range(len(table.columns)) if not any(idle[index : index + 1])]
+def without_columns(table: Table, **idle: bool) -> Table:
+    """Drop the named columns that are marked as saying nothing."""
+    kept = [index for index, column in enumerate(table.columns) if not idle.get(column.name)]
     return replace(
         table,
         columns=[table.columns[index] for index in kept],
@@ -140,10 +136,13 @@ def without_columns(table: Table, idle: list[bool]) -> Table:
 
 def problems_table(scores: Scores) -> Table:
     """Return every miss, and every pair that could not be scored."""
+
+    def label(entry: Entry) -> str:
+        whole_file = entry.score is None or entry.pair.prediction is None
+        return entry.pair.organ or "all" if whole_file else entry.label
+
     found = (
-        (entry.pair.method, entry.pair.case, entry.pair.organ or "all", entry.status, entry.cause)
-        if entry.score is None or (entry.pair.prediction is None and entry.status == "miss")
-        else (entry.pair.method, entry.pair.case, entry.label, entry.status, entry.cause)
+        (entry.pair.method, entry.pair.case, label(entry), entry.status, entry.cause)
         for entry in scores.every_entry()
         if entry.status in ("miss", "error")
     )

@@ -9,6 +9,7 @@ from maskgauge.datasets.ranking import RESAMPLES, SIGNIFICANCE, Ranking
 from maskgauge.datasets.scores import Scores
 from maskgauge.reporting.scores.findings import extent, lengths
 from maskgauge.reporting.scores.means import policy_meaning
+from maskgauge.reporting.scores.rankings import MISSES_FIRST
 from maskgauge.reporting.scores.words import counted, listed
 
 _METRICS = {
@@ -38,14 +39,14 @@ _CHOICES = {
         "face-border": "the centres of foreground voxels with a background face neighbour",
         "full-border": "the centres of foreground voxels with any background neighbour",
         "corner-grid": "the voxel corners on the boundary",
-        "mesh": "the marching-cubes boundaries",
+        "mesh": "the marching-squares or marching-cubes boundaries",
         "subvoxel": "sub-voxel estimates of the boundaries",
     },
     "weights": {
         "unit": "all weighted equally",
         "size": "each weighted by its share of the boundary",
     },
-    "edge": {"open": "the image's edge not counting as boundary"},
+    "edge": {"border": "", "open": "the image's edge not counting as boundary"},
     "percentile": {
         "linear": "interpolated linearly between order statistics",
         "inverse-cdf": "the first distance whose cumulative weight reaches the share",
@@ -61,7 +62,7 @@ _CHOICES = {
 
 def methods_paragraph(scores: Scores, rankings: Sequence[Ranking]) -> str:
     """Return the paragraph. It states every choice that a reader needs to get the same values."""
-    settings, statuses = scores.settings, scores.statuses()
+    settings, statuses = scores.settings, scores.statuses
     metrics = settings.parsed_metrics()
     sentences = [
         f"We evaluated {extent(scores)}, using maskgauge {scores.version}.",
@@ -69,7 +70,7 @@ def methods_paragraph(scores: Scores, rankings: Sequence[Ranking]) -> str:
     ]
     if settings.threshold is not None:
         sentences.append(
-            f"Maps that were not binary were set to foreground above {settings.threshold:g}."
+            f"In probability maps, values above {settings.threshold:g} were foreground."
         )
     for renames, files in (
         (settings.map_prediction, "the predictions"),
@@ -108,16 +109,22 @@ def methods_paragraph(scores: Scores, rankings: Sequence[Ranking]) -> str:
         else "No mask was empty."
     )
     if errors:
-        sentences.append(f"{counted(errors, 'comparison')} could not be made, and are left out.")
+        sentences.append(f"{counted(errors, 'comparison')} could not be made and entered no mean.")
     if rankings:
         sentences.append("Methods were ranked by their mean over cases and labels.")
+        if errors:
+            sentences.append("A file that failed for one method was left out for all.")
+        if misses and scores.empty != "exclude":
+            sentences.append(MISSES_FIRST)
     if any(one.tests for one in rankings):
         sentences.append(
             f"The ranks' stability was estimated from {RESAMPLES:,} bootstrap resamples of the "
             "cases, and the leading method was compared with every other by a two-sided Wilcoxon "
             f"signed-rank test on the cases' means (level {SIGNIFICANCE}, not adjusted)."
         )
-    sentences.append(f"The input files have the joint SHA-256 digest {_joint_digest(scores)}.")
+    sentences.append(
+        f"The input files have a joint SHA-256 digest that starts {_joint_digest(scores)}."
+    )
     return " ".join(sentences)
 
 
@@ -136,7 +143,7 @@ def _metric(scores: Scores, name: str, metric: Metric) -> str:
 
 def _convention(name: str, convention: Convention, metrics: Sequence[Metric]) -> str:
     def words(*fields: str) -> str:
-        found = (_CHOICES[field].get(getattr(convention, field)) for field in fields)
+        found = (_CHOICES[field][getattr(convention, field)] for field in fields)
         return ", ".join(filter(None, found))
 
     norm = convention.distance.replace("euclidean", "Euclidean")

@@ -14,7 +14,7 @@ Key = TypeVar("Key", bound=Hashable)
 # With fewer cases, a two-sided signed-rank test cannot reach 0.05.
 _FEWEST_CASES = 6
 _MOST_EXAMPLES = 3
-_MISSES_FIRST = "Under empty=inf, fewer misses rank first, and the other values break ties."
+MISSES_FIRST = "Where a miss has no finite value, fewer misses rank first and the rest break ties."
 
 
 def ranking_findings(scores: Scores, rankings: Sequence[Ranking]) -> list[str]:
@@ -126,7 +126,7 @@ def winners_table(scores: Scores, rankings: Sequence[Ranking]) -> Table:
         title="The winner under each convention",
         columns=[Column(name=name) for name in ("metric", "empty", *conventions)],
         rows=rows,
-        notes=notes * any(one.tests for one in rankings) + _ranking_notes(scores, rankings),
+        notes=notes * any(one.tests for one in rankings) + _ranking_notes(scores),
         signature=signature(scores, empty=False),
     )
 
@@ -138,9 +138,9 @@ def _winner_cell(ranking: Ranking) -> str:
     return ranking.winners[0] + ("" if wins is None else f" ({wins:.0%})")
 
 
-def _ranking_notes(scores: Scores, rankings: Sequence[Ranking]) -> list[str]:
-    notes = [_MISSES_FIRST] if len({one.empty for one in rankings}) > 1 else []
-    if left_out := int((scores.statuses() == "error").any(axis=0).sum()):
+def _ranking_notes(scores: Scores) -> list[str]:
+    notes = [MISSES_FIRST] if (scores.statuses == "miss").any() else []
+    if left_out := int((scores.statuses == "error").any(axis=0).sum()):
         notes.append(f"Left out for every method, after an error: {counted(left_out, 'result')}.")
     return notes
 
@@ -162,7 +162,7 @@ def ranks_table(scores: Scores, rankings: Sequence[Ranking]) -> Table:
         ],
         notes=[
             f"The last two columns are over {RESAMPLES:,} resamples of the cases.",
-            *_ranking_notes(scores, rankings),
+            *_ranking_notes(scores),
         ],
         signature=signature(scores, empty=False),
     )

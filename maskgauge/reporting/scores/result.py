@@ -4,6 +4,7 @@ import html
 import os
 import textwrap
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -46,13 +47,18 @@ class ScoredDataset(Tabular):
 
     @cached_property
     def findings(self) -> list[str]:
-        """The conclusions, as sentences."""
+        """The conclusions as sentences, the weightiest first, and last what was scored."""
         return findings(self.scores, self.rankings)
 
     @property
     def methods_paragraph(self) -> str:
         """How the values were made, for a paper."""
         return methods_paragraph(self.scores, self.rankings)
+
+    @property
+    def conventions(self) -> list[str]:
+        """The conventions' names, as the tables give them."""
+        return list(self.scores.settings.conventions)
 
     @property
     def errors(self) -> list[str]:
@@ -82,9 +88,9 @@ class ScoredDataset(Tabular):
 
     def text(self, *, details: bool = False) -> str:
         """Return the conclusions and the main tables or, with `details`, everything."""
-        bullets = [_wrapped(finding, "- ", "  ") for finding in self.findings]
+        *conclusions, scope = self.findings
         blocks = [
-            "".join(bullets),
+            _wrapped(scope, "", "") + "".join(_wrapped(each, "- ", "  ") for each in conclusions),
             *map(to_terminal, self.tables() if details else self._main_tables()),
         ]
         if details:
@@ -106,8 +112,9 @@ class ScoredDataset(Tabular):
         scores = self.scores
         rows = len(scores.entries) * len(scores.settings.metrics)
         by_label = self._labels > 1 and self._labels * rows <= _MOST_ROWS
-        tables = [winners_table(scores, self.rankings)]
-        if rows <= _MOST_ROWS or not self.rankings:
+        # With one case there is no bootstrap, and the findings name every winner.
+        tables = [winners_table(scores, self.rankings)] if len(scores.cases) > 1 else []
+        if rows <= _MOST_ROWS or not (self.rankings and tables):
             tables.append(means_table(scores, by_label=by_label))
         return [table for table in (*tables, libraries_table(scores)) if table.rows]
 
@@ -139,6 +146,7 @@ class Output:
         """Refuse, before any work, to replace a file that is not an earlier scoring."""
         if self.csv.suffix.lower() != ".csv" or self.csv.is_dir():
             raise InputError(f"the output must be a file that ends in .csv, not {self.csv}")
+        saving.SCORING.reserve(self.beside("jsonl"))
         if self.csv.exists():
             with self.csv.open("rb") as file:
                 start = file.read(200)
@@ -147,12 +155,12 @@ class Output:
 
     def earlier(self) -> Iterator[PairScore]:
         """Yield the pairs of the last scoring here, and of a job that was interrupted."""
-        if self.beside("json").exists():
-            yield from saving.load(self.beside("json")).pairs
+        with suppress(InputError):  # Missing or damaged, it only means measuring again.
+            yield from saving.load(self.beside("jsonl")).pairs
         yield from saving.read_journal(self.beside("partial"))
 
     def write(self, result: ScoredDataset) -> None:
-        saving.save(result.scores, self.beside("json"))
+        saving.save(result.scores, self.beside("jsonl"))
         write_atomically(self.csv, to_csv(result.table()))
         write_atomically(self.beside("md"), result.to_markdown())
         self.beside("partial").unlink(missing_ok=True)
@@ -164,8 +172,8 @@ def load_scores(path: str | os.PathLike[str]) -> ScoredDataset:
     Parameters
     ----------
     path
-        The CSV file, or the ``.maskgauge.json`` file beside it.
+        The CSV file, or the ``.maskgauge.jsonl`` file beside it.
     """
     given = Path(path)
-    saved = Output(csv=given).beside("json") if given.suffix.lower() == ".csv" else given
+    saved = Output(csv=given).beside("jsonl") if given.suffix.lower() == ".csv" else given
     return ScoredDataset(scores=saving.load(saved))

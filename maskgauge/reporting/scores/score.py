@@ -68,7 +68,7 @@ def score(
     map, map_prediction
         Values to rename in every file, or in the predictions alone, as ``{127: 128}``.
     threshold
-        In a file that is not binary, values above it are foreground.
+        In a probability map, values above it are foreground.
     spacing
         The voxel's size, in place of the headers'. The order is x, y, z for NIfTI, NRRD and
         MetaImage, and (slices,) rows, columns for the other formats.
@@ -155,11 +155,13 @@ def score(
 
 
 def _check_something_was_scored(scores: Scores) -> None:
-    if all(pair.error or pair.prediction is None for pair in scores.pairs):
+    entries = scores.every_entry()
+    if all(entry.pair.error or entry.pair.prediction is None for entry in entries):
         first, *others = scores.errors
         raise InputError(
             first + (f" (and {len(others)} more: no pair was scored)" if others else "")
         )
-    entries = (entry.score for entry in scores.every_entry())
-    if scores.settings.labels and all(one is None or one.empty_masks == 2 for one in entries):
+    if scores.settings.labels and all(
+        not one.score or one.score.empty_masks == 2 for one in entries
+    ):
         raise InputError(f"no file has any of the labels {', '.join(scores.settings.labels)}")

@@ -43,7 +43,7 @@ def place(scores: Scores, entry: Entry) -> str:
     """Name an entry by no more than tells it from the others."""
     parts = [f"label {entry.label}"]
     if len(scores.cases) > 1:
-        parts.append(f"in {entry.pair.case}")
+        parts.append(f"in case {entry.pair.case}")
     if len(scores.entries) > 1:
         parts.append(f"by {entry.pair.method}")
     return " ".join(parts)

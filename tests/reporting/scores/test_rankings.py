@@ -25,8 +25,8 @@ def test_a_ranking_that_flips_between_conventions_is_said_first(flipping, maskga
     assert done.returncode == 0
     assert max(map(len, done.stdout.splitlines())) <= 100
     text = " ".join(done.stdout.split())
-    assert text.startswith(
-        "- The winner on hd95 changes with the convention: "
+    assert text.split(" - ")[1] == (
+        "The winner on hd95 changes with the convention: "
         "strays under monai and medpy; shifted under deepmind."
     )
     assert (
@@ -79,6 +79,24 @@ def test_the_bootstrap_and_the_test_take_cases_and_not_labels(tmp_path):
     wins = (rng.choice(lead, (20_000, 9)).sum(axis=1) > 0).mean()
     assert 0.05 < wins < 0.95
     assert ranking.standings["a"].wins == pytest.approx(wins, abs=0.05)
+
+
+def test_a_false_positive_on_an_empty_case_counts_in_the_paired_test(flipping):
+    reference, methods = flipping
+    for case in range(1, 8):
+        for folder in (reference, methods[1]):
+            npy(folder / f"{case}.npy", np.zeros((64, 100), bool))
+    for metric in ("dice", "hd"):
+        rankings = mg.score(reference, methods, metrics=metric, conventions="monai").rankings
+        tests = {ranking.empty: ranking.tests[0] for ranking in rankings}
+        assert (tests["inf"].cases, tests["inf"].better) == (8, "shifted")
+        assert (tests["exclude"].cases, tests["exclude"].better) == (1, None)
+
+
+def test_a_miss_whose_value_is_undefined_wins_no_ranking(flipping):
+    assert mg.score(*flipping, metrics="ppv").rankings[0].winners == ("strays",)
+    (flipping[1][0] / "3.npy").unlink()
+    assert mg.score(*flipping, metrics="ppv").rankings[0].winners == ("shifted",)
 
 
 def test_equal_methods_tie(flipping):
