@@ -11,7 +11,12 @@ def calls(reference: Any, prediction: Any, spacing: tuple[float, ...]) -> dict[s
 
     def evaluated(metric: Any) -> Any:
         evaluator = Panoptica_Evaluator(instance_metrics=[Metric.DSC], global_metrics=[metric])
-        result = evaluator.evaluate(*masks, voxelspacing=spacing)["ungrouped"]
+        try:
+            result = evaluator.evaluate(*masks, voxelspacing=spacing)["ungrouped"]
+        except TypeError as error:  # its decorators hide the signature
+            if "unexpected keyword argument 'voxelspacing'" not in str(error):
+                raise
+            raise NotImplementedError("this panoptica's evaluator takes no spacing") from None
         return getattr(result, f"global_bin_{metric.name.lower()}")
 
     return {
