@@ -86,6 +86,9 @@ def _load(row: Adapter, masks: tuple[Mask, Mask], spacing: Any, metric: str, lab
             return list(evaluator.labels(numbers).metrics(metric))
         return [one(masks[0] == label, masks[1] == label) for label in numbers]
 
+    if row.name == "medpy" and metric == "dice":  # on a small image the adapter would be half of it
+        _job = lambda: [module.binary.dc(*masks)]  # noqa: E731
+        return
     _job = every_label if labels > 1 else lambda: [one(*masks)]
 
 

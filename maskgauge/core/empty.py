@@ -24,10 +24,10 @@ class EmptyPolicy:
     @staticmethod
     def parse(policy: "str | float | EmptyPolicy") -> "EmptyPolicy":
         """Return the policy of a name, or of a penalty in the spacing's unit."""
+        if isinstance(policy, str) and policy in POLICIES:
+            return _NAMED[policy]
         if isinstance(policy, EmptyPolicy):
             return policy
-        if isinstance(policy, str) and policy in POLICIES:
-            return EmptyPolicy(name=policy)
         try:
             penalty = float(policy)
         except (TypeError, ValueError):
@@ -52,3 +52,6 @@ class EmptyPolicy:
 
     def __str__(self) -> str:
         return self.name
+
+
+_NAMED = {name: EmptyPolicy(name=name) for name in POLICIES}

@@ -103,7 +103,9 @@ class Metric:
     @staticmethod
     def parse_all(names: "str | Metric | Iterable[str | Metric]") -> "dict[str, Metric]":
         """Return one metric or several, each under the name it was asked by."""
-        listed = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+        if isinstance(names, str):
+            return {names: _parse(names)}
+        listed = names if isinstance(names, Iterable) else [names]
         metrics = {str(name): Metric.parse(name) for name in listed}
         if not metrics:
             raise InputError("no metric was asked for")

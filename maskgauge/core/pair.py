@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from maskgauge.core.errors import InputError
 
 MAX_VOXELS = 2**32
+_FINEST, _COARSEST = 1e-50, 1e50  # these keep squared distances and areas inside float64
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -91,13 +92,18 @@ def as_spacing(spacing: ArrayLike | None, shape: tuple[int, ...]) -> tuple[float
     """Return one step for each axis of `shape`. Axes of length one may be left out of `spacing`."""
     if spacing is None:
         return (1.0,) * len(shape)
+    if type(spacing) is tuple and len(spacing) == len(shape):
+        for step in spacing:
+            if type(step) is not float or not _FINEST < step < _COARSEST:
+                break
+        else:
+            return spacing
     try:
         given = np.asarray(spacing, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"the spacing must be numbers, not {spacing!r}") from error
     steps: list[float] = given.ravel().tolist()
-    # The bounds keep squared distances and areas inside float64.
-    if not all(1e-50 < step < 1e50 for step in steps):
+    if not all(_FINEST < step < _COARSEST for step in steps):
         raise InputError(f"the spacing must be positive and finite, not {tuple(steps)}")
     if given.ndim == 0:
         return tuple(steps * len(shape))

@@ -11,6 +11,7 @@ from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MaskPair
 from maskgauge.core.values import Values
 from maskgauge.reference.measurement import Measurement
+from maskgauge.reference.small import small_overlap
 
 Metrics = str | Metric | Iterable[str | Metric]
 
@@ -59,6 +60,8 @@ def measure(
     asked = Metric.parse_all(metrics)
     chosen = required_convention(convention, asked.values())
     policy = EmptyPolicy.parse(empty)
+    if (values := small_overlap(reference, prediction, asked, spacing)) is not None:
+        return Values(values, choices="", empty=policy.name)
     pair = MaskPair.of(reference, prediction, spacing)
     return _values(Measurement(pair), pair, asked, chosen, policy)
 

@@ -1,13 +1,12 @@
 """Overlap and volume metrics, from the four voxel counts."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from maskgauge.core.metric import Metric
 
 
-@dataclass(frozen=True, kw_only=True)
-class Counts:
+class Counts(NamedTuple):
     """True and false positives and negatives, in voxels."""
 
     tp: int
@@ -17,7 +16,7 @@ class Counts:
 
     def value(self, metric: Metric) -> float:
         """Return an overlap metric as a fraction. 0/0 is NaN."""
-        tp, fp, fn, tn = self.tp, self.fp, self.fn, self.tn
+        tp, fp, fn, tn = self
         above, below = {
             "dice": (2 * tp, 2 * tp + fp + fn),
             "iou": (tp, tp + fp + fn),

@@ -112,6 +112,26 @@ def test_a_volume_one_voxel_thick_is_an_image(axis):
     assert everything(*slabs, (2, 0.5)) == expected
 
 
+@pytest.mark.parametrize("shape", [(8, 8), (5, 13), (3, 9, 11), (70, 70)])
+@pytest.mark.parametrize("label", [True, np.uint8(1), np.uint8(255)])
+def test_overlap_alone_counts_every_voxel_once(shape, label):
+    first, second = np.random.default_rng(0).random((2, *shape)) < 0.6
+    both = (first & second).sum()
+    stored = np.asfortranarray(first * label), second * label
+    assert mg.measure(*stored, ["sensitivity", "ppv", "specificity"]) == {
+        "sensitivity": both / first.sum(),
+        "ppv": both / second.sum(),
+        "specificity": (~first & ~second).sum() / (~first).sum(),
+    }
+    assert mg.measure(0 * stored[0], 0 * stored[1], "dice", empty="brats")["dice"] == 1
+    with pytest.raises(mg.InputError, match="spacing"):
+        mg.measure(*stored, "dice", spacing=(1.0, -1.0, 1.0)[: len(shape)])
+    two_labels = first.astype(np.uint8)
+    two_labels.flat[-1] = 2
+    with pytest.raises(mg.InputError, match="several labels"):
+        mg.measure(two_labels, second.astype(np.uint8), "dice")
+
+
 def test_overlap_on_a_figure_small_enough_to_count():
     reference, prediction = np.zeros((2, 4, 5), bool)
     reference[0, :], prediction[:3, 3:] = True, True  # TP 2, FP 4, FN 3, TN 11
