@@ -54,7 +54,7 @@ def _path(convention: mg.Convention) -> list[mg.Convention]:
     return [sized, counted, plain, replace(plain, percentile=convention.percentile), convention]
 
 
-def _parts(errors: Errors, name: str, metric: str) -> list[Floats]:
+def parts(errors: Errors, name: str, metric: str) -> list[Floats]:
     """Return what each of `_CHOICES` adds to each case's error. They sum to it."""
     along = [errors.of(step, metric) for step in _path(mg.PRESETS[name])]
     weights, other_points, rule, pooling = (after - before for before, after in pairwise(along))
@@ -110,9 +110,7 @@ def _definitions(errors: Errors) -> Table:
         title="The conventions of this study",
         columns=[Column(name=name) for name in ("convention", "points, and choices beside them")],
         rows=[[name, short_name(mg.PRESETS[name])] for name in ("skimage", *CONVENTIONS)],
-        notes=[
-            "Unless stated: unit weights, the linear percentile, the larger direction."
-        ],
+        notes=["Unless stated: unit weights, the linear percentile, the larger direction."],
         signature=errors.signature(("skimage", *CONVENTIONS)),
     )
 
@@ -144,7 +142,7 @@ def _split(errors: Errors, *, signed: bool) -> Table:
     rows: list[list[Cell]] = []
     for metric in ("hd95", "assd", "nsd@2"):
         for name in CONVENTIONS:
-            parts = _parts(errors, name, metric)
+            parts = parts(errors, name, metric)
             means = [errors.mean(part if signed else np.abs(part)) for part in parts]
             rows.append([metric, name, *(n for each in means for n in (each.value, each.margin))])
     return Table(
@@ -200,7 +198,7 @@ def findings(folder: Path) -> list[str]:
         )
 
     moved = {
-        choice: max(np.abs(_parts(errors, name, "hd95")[index]).mean() for name in CONVENTIONS)
+        choice: max(np.abs(parts(errors, name, "hd95")[index]).mean() for name in CONVENTIONS)
         for index, choice in enumerate(_CHOICES)
     }
     order = ", ".join(f"{c} {moved[c]:.2f}" for c in sorted(moved, key=lambda c: -moved[c]))

@@ -113,8 +113,8 @@ def findings(folder: Path) -> list[str]:
         f"In 2D the error of HD95 falls as the spacing to the power {rate('monai'):.2f} under "
         f"monai, {rate('deepmind'):.2f} under deepmind and {rate('medpy'):.2f} under medpy. "
         "A pooled percentile tends to another number, however fine the grid.",
-        f"In 3D, slices {thick:g} times as thick take the mean absolute error of HD95, in in-plane "
-        f"voxels, {', '.join(change('anisotropy', name) for name in compared)}.",
+        f"In 3D, slices {thick:g} times as thick take the mean absolute error of HD95 "
+        f"(in pixels) {', '.join(change('anisotropy', name) for name in compared)}.",
         f"A radius of {sizes[-1]:g} voxels in place of {sizes[0]:g} takes it "
         f"{', '.join(change('size', name) for name in compared)}. "
         f"The sub-voxel position moves it by at most {moved:.2f} under those three.",
@@ -125,16 +125,17 @@ def _draw(axes: Axes, errors: Errors, sweep: str, metric: str, ndim: int) -> Non
     levels = _levels(errors, sweep, ndim)
     for name, colour, marker in zip(_DRAWN, COLOURS, MARKERS, strict=False):
         sizes = np.abs(_own(errors, name, metric))
-        means = [errors.mean(sizes, among) for among in levels.values()]
-        values = [each.value for each in means]
-        axes.plot(list(levels), values, marker=marker, color=colour, label=name, fillstyle="none")
+        values = [sizes[among].mean() for among in levels.values()]
+        size = 5.5 if name == "monai" else 3  # medpy's ASSD is the same, and lies on top
+        look = {"marker": marker, "markersize": size, "color": colour, "fillstyle": "none"}
+        axes.plot(list(levels), values, label=name, **look)
     axes.set_yscale("log")
     if sweep in ("size", "resolution"):
         axes.set_xscale("log")
     axes.minorticks_off()
     axes.set_xticks(list(levels), [f"{level:g}" for level in levels])
     low, high = axes.get_ylim()
-    ticks = [t for t in (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3) if low <= t <= high]
+    ticks = [t for t in np.outer(10.0 ** np.arange(-4, 2), (1, 2, 5)).flat if low <= t <= high]
     axes.set_yticks(ticks, [f"{tick:g}" for tick in ticks])
 
 

@@ -29,3 +29,19 @@ def maskgauge():
         return done
 
     return run
+
+
+@pytest.fixture
+def pdflatex(tmp_path):
+    """Compile LaTeX, check that nothing runs off the page, and return the PDF's text."""
+
+    def run(source):
+        (tmp_path / "paper.tex").write_text(source, encoding="utf-8")
+        command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout[-2000:]
+        assert "Float too large" not in done.stdout
+        command = ["pdftotext", "-layout", "paper.pdf", "-"]
+        return subprocess.check_output(command, cwd=tmp_path, text=True)
+
+    return run

@@ -36,7 +36,8 @@ def heat_map(table: Table, unit: str, *, limit: float | None = None) -> Figure:
     axes.set_yticks(range(len(names)), names)
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
     axes.spines[:].set_visible(False)
-    bar = figure.colorbar(image, location="bottom", aspect=35, label=unit)
+    extend = "both" if (np.abs(values) > limit).any() else "neither"
+    bar = figure.colorbar(image, location="bottom", aspect=35, label=unit, extend=extend)
     if not (values < 0).any():
         bar.ax.set_xlim(0, limit)
     return figure

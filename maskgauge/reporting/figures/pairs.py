@@ -29,7 +29,7 @@ def picked_points(shape: Shape, grid: tuple[int, int]) -> Figure:
     corner[0, 0] = True
     pair = MaskPair.of(mask, corner)
     measurement = Measurement(pair)
-    figure = new_figure(2.5)
+    figure = new_figure(2.3)
     for axes, convention in zip(figure.subplots(2, 3).flat, _POINTS, strict=True):
         _voxels(axes, pair, mask, ["white", "0.87"])
         for curve in shape.outline():
@@ -38,6 +38,8 @@ def picked_points(shape: Shape, grid: tuple[int, int]) -> Figure:
         weights = measurement.distances(convention)[0].weights
         areas = 4 if weights is None else 4 * weights / weights.mean()
         axes.scatter(columns, rows, areas, color=COLOURS[1], linewidths=0, zorder=3)
+        (top, left), (bottom, right) = shape.bounds
+        axes.set(xlim=(left - 0.7, right + 0.7), ylim=(bottom + 0.7, top - 0.7))
         axes.set_title(convention.points, pad=2)
     figure.supxlabel("Black: the true outline. A dot's area is its weight.")
     return figure
@@ -47,7 +49,7 @@ def pair_distances(pair: MaskPair, truth: float) -> Figure:
     """Draw where the worst distance lies, and each convention's distances with their HD95."""
     measurement = Measurement(pair)
     figure = new_figure(4.4)
-    where, curves = figure.subplots(2, 1, height_ratios=(1, 1.15))
+    where, curves = (part.subplots() for part in figure.subfigures(2, height_ratios=(1, 1.3)))
     _worst(where, pair, measurement)
     for name, colour, marker in zip(_COMPARED, COLOURS, MARKERS, strict=False):
         convention = PRESETS[name]
