@@ -51,13 +51,13 @@ def conclude(compare: Callable[[], "Comparison"], style: Style, output: Path | N
     if output:
         COMPARISON.reserve(output)
     comparison = compare()
+    if output:
+        note(f"Saved {save_comparison(comparison, output)}")
     if style is Style.json:
         print(json.dumps(comparison.to_json(), indent=1))
     else:
         render = changes.comparison_markdown if style is Style.md else changes.comparison_text
         print(render(comparison), end="")
-    if output:
-        note(f"Saved {save_comparison(comparison, output)}")
     if comparison.drifted:
         raise typer.Exit(1)
     changes.require_complete(comparison)

@@ -1,5 +1,6 @@
 """``maskgauge run``."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -49,11 +50,12 @@ def main(
             python=python,
             progress=report,
         )
+    saved = save_run(run, output or _unused(f"runs/{run.suite}"))
     show(*run_summary(run))
     for name, reason in run.missing.items():
         note(f"Left out {name}: {reason}")
-    folder = output or _unused(f"runs/{run.suite}")
-    note(f"\nSaved {save_run(run, folder)}. `maskgauge table {folder}` has more tables.")
+    folder = shlex.quote(str(output or saved.parent))
+    note(f"\nSaved {saved}. `maskgauge table {folder}` has more tables.")
 
 
 def _unused(stem: str) -> Path:

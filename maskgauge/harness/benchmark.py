@@ -5,6 +5,7 @@ import platform
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
@@ -32,16 +33,15 @@ from maskgauge.shapes.suites import Suite
 Adapters = str | Adapter | Iterable[str | Adapter]
 Metrics = str | Metric | Iterable[str | Metric]
 
-_ON_LATTICES = (
-    PRESETS["skimage"],
-    *(
-        Convention(points=points, percentile=percentile)
-        for points in ("face-border", "full-border", "corner-grid")
-        for percentile in ("linear", "inverse-cdf")
-    ),
-    PRESETS["deepmind"],
+_EACH_KIND = (
+    *(Convention(points=points) for points in ("filled", "face-border", "full-border")),
+    *(PRESETS[name] for name in ("deepmind", "meshmetrics", "subvoxel")),
 )
-_ON_SURFACES = (PRESETS["meshmetrics"], PRESETS["subvoxel"])
+_EACH_PERCENTILE = tuple(
+    Convention(points=points, percentile=percentile)
+    for points in ("face-border", "full-border", "corner-grid")
+    for percentile in ("linear", "inverse-cdf")
+)
 _PINNED_METRICS = ("hd", "hd95", "assd", "masd", "nsd@2", "dice", "iou")
 
 
@@ -66,7 +66,8 @@ def run_suite(
     metrics
         By default, the suite's.
     conventions
-        For the reference, beside each library's own. By default, each kind of points.
+        For the reference, beside each library's own. By default, each kind of points, and in
+        the ``published`` and ``full`` suites each percentile rule too.
     python
         The interpreter whose libraries to measure. The reference always runs in this one.
     progress
@@ -84,20 +85,21 @@ def run_suite(
         suite = Suite(name="own", cases=tuple(map(_checked, suite)))
     cases, names = suite.cases, _names(suite.metrics if metrics is None else metrics)
     libraries = [job for job in _jobs(adapters, python) if job.adapter != REFERENCE]
-    further = (*_ON_LATTICES, *_ON_SURFACES) if conventions is None else conventions
+    usual = (*_EACH_KIND, *(_EACH_PERCENTILE if suite.name in ("published", "full") else ()))
+    further = usual if conventions is None else conventions
     declared = (job.adapter.convention for job in libraries)
     wanted = [REFERENCE.convention, *map(Convention.parse, further), *declared]
-    wanted.sort(key=lambda each: CHOICES["points"].index(each.points))
+    wanted.sort(key=lambda each: [CHOICES[key].index(getattr(each, key)) for key in CHOICES])
     reference = Job(adapter=REFERENCE, conventions=list(dict.fromkeys(wanted)))
     saved = saved_cases(cases)
     with_truths: list[SavedCase] = []
 
-    def find_truths() -> None:
-        for case, packed in zip(cases, saved, strict=True):
-            with_truths.append(replace(packed, truths=_truths(case, names)))
+    def find_truths(case: Case, packed: SavedCase) -> None:
+        with_truths.append(replace(packed, truths=_truths(case, names)))
 
+    truths = [partial(find_truths, *each) for each in zip(cases, saved, strict=True)]
     # The reference starts first, as it may have to compile, and is listed last.
-    series, missing = measure_all([reference, *libraries], saved, names, progress, find_truths)
+    series, missing = measure_all([reference, *libraries], saved, names, progress, truths)
     if libraries and len(missing) == len(libraries):
         raise MaskgaugeError(f"no library can be measured: {next(iter(missing.values()))}")
     return replace(

@@ -20,8 +20,13 @@ def causes(
     old: Series,
     new: Series,
     adapter: Adapter | None,
+    *,
+    private: bool,
 ) -> tuple[Cause, ...]:
-    """Return the groups of `changes` among the compared `cases`: drift first, then by size."""
+    """Return the groups of `changes` among the compared `cases`: drift first, then by size.
+
+    Masks that are `private` stay out of the snippets, unless they are a few boxes.
+    """
     if not changes:
         return ()
     cases = sorted(cases, key=lambda case: case.packed.voxels)
@@ -46,7 +51,7 @@ def causes(
         Cause(
             description=description,
             changes=tuple(group),
-            snippet=_snippet(group[0], cases[rank[group[0].case]], new, adapter),
+            snippet=_snippet(group[0], cases[rank[group[0].case]], new, adapter, private),
         )
         for (description, *_), group in groups.items()
     ]
@@ -130,11 +135,13 @@ def _by_condition(
     return described
 
 
-def _snippet(change: Change, case: SavedCase, series: Series, adapter: Adapter | None) -> str:
+def _snippet(
+    change: Change, case: SavedCase, series: Series, adapter: Adapter | None, private: bool
+) -> str:
     metric = Metric.parse(change.metric)
     if adapter is None or not adapter.call(metric):
         return ""
-    if case.truths:
+    if case.truths or not private:
         inputs = spelled(case.pair)
     else:  # they may be a patient's, and this text goes into logs and pull requests
         inputs = sliced(case.pair) or (

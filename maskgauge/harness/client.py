@@ -82,7 +82,8 @@ class _Process:
             )
         except OSError as error:
             self._log.close()
-            raise MaskgaugeError(f"cannot run {python}: {error.strerror}") from error
+            reason = "name its bin/python" if Path(python or "").is_dir() else error.strerror
+            raise MaskgaugeError(f"cannot run {python}: {reason}") from error
         threading.Thread(target=self._listen, daemon=True).start()
 
     def _listen(self) -> None:
@@ -260,8 +261,6 @@ class Worker:
 
     def _start(self) -> Library:
         row, side = self.adapter, self._side
-        if self._closed:
-            raise MaskgaugeError(f"the worker of {row.name} has been stopped")
         start = {
             "file": str(row.file),
             "options": dict(row.options),
@@ -273,6 +272,8 @@ class Worker:
         }
         process = self._process = _Process(self._python, self._variables)
         try:
+            if self._closed:  # asked only now, so that another thread's stop cannot slip between
+                raise MaskgaugeError(f"the worker of {row.name} has been stopped")
             process.send(start)
             try:
                 found = process.receive(_SECONDS_TO_START)

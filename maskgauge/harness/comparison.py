@@ -68,7 +68,7 @@ class Cause:
 
     @property
     def metrics(self) -> list[str]:
-        return sorted({change.metric for change in self.changes})
+        return list(dict.fromkeys(change.metric for change in self.changes))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -48,9 +48,12 @@ def measure_all(
     cases: Sequence[SavedCase],
     metrics: Sequence[str],
     progress: Progress | None = None,
-    meanwhile: Callable[[], None] = lambda: None,
+    meanwhile: Sequence[Callable[[], None]] = (),
 ) -> tuple[tuple[Series, ...], dict[str, str]]:
-    """Return the series of `jobs` in order, and why each optional one that is absent failed."""
+    """Return the series of `jobs` in order, and why each optional one that is absent failed.
+
+    The steps in `meanwhile` are taken in this thread while the workers measure.
+    """
     largest = max(case.packed.voxels for case in cases)
     at_once = max(1, min(os.cpu_count() or 1, _VOXELS_AT_ONCE // largest))
     workers = [Worker(job.adapter, python=job.python, side=job.side) for job in jobs]
@@ -62,7 +65,7 @@ def measure_all(
         with lock:
             done += 1
             if progress:
-                progress(done, len(cases) * (len(jobs) - len(missing)))
+                progress(done, len(cases) * (len(jobs) - len(missing)) + len(meanwhile))
 
     # The stack closes first, so that an error or Ctrl-C ends the calls that the pool waits for.
     with ThreadPoolExecutor(at_once) as pool, ExitStack() as stack:
@@ -82,7 +85,9 @@ def measure_all(
             for job, worker in zip(jobs, workers, strict=True)
             if job.adapter.name not in missing
         ]
-        meanwhile()
+        for step in meanwhile:
+            step()
+            tick()
         return tuple(series for result in results for series in result.result()), missing
 
 
@@ -123,4 +128,4 @@ def _repeatable(outcome: Outcome) -> Outcome:
     """Drop the memory addresses that an error's message may quote."""
     if outcome.status != "error":
         return outcome
-    return replace(outcome, reason=re.sub(r" at 0x[0-9a-fA-F]+", "", outcome.reason))
+    return replace(outcome, reason=re.sub(r"\b0x[0-9a-fA-F]{6,}", "0x", outcome.reason))

@@ -16,6 +16,7 @@ import sys
 import sysconfig
 import tempfile
 import textwrap
+import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -46,9 +47,15 @@ class SideInstall:
         for name, version in imported.items():
             wanted = self.asked.get(canonicalize_name(name))
             if wanted and name == library and not location.is_relative_to(self.folder):
-                raise MaskgaugeError(f"{name} {wanted} was asked for, but {location} was imported")
-            if wanted and wanted != version:
-                raise MaskgaugeError(f"{name} {wanted} was asked for, but {version} was imported")
+                found = str(location)
+            elif wanted and wanted != version:
+                found = version
+            else:
+                continue
+            raise MaskgaugeError(
+                f"{name} {wanted} was asked for, but {found} was imported: "
+                f"if {self.folder} is damaged, delete it"
+            )
 
 
 def cache_folder() -> Path:
@@ -82,9 +89,10 @@ def install(requirements: Sequence[str], *, needs: Sequence[str] = ()) -> SideIn
     with filelock.FileLock(cache / f"{key}.lock"):
         if found := cached(requirements, needs=needs):
             return found
-        draft = cache / f"{key}.draft"
-        shutil.rmtree(draft, ignore_errors=True)  # an interrupted install's
-        draft.mkdir()
+        # A killed install's uv may still be writing, so its draft's name is never used again.
+        for stale in cache.glob(f"{key}.draft*"):
+            shutil.rmtree(stale, ignore_errors=True)
+        draft = Path(tempfile.mkdtemp(prefix=f"{key}.draft", dir=cache))
         try:
             packages = _fill(draft, sources, needs)
             pinned = all(map(is_pinned, requirements))
@@ -93,7 +101,8 @@ def install(requirements: Sequence[str], *, needs: Sequence[str] = ()) -> SideIn
                 shutil.rmtree(folder, ignore_errors=True)
                 packages.rename(folder)
         except MaskgaugeError as error:
-            raise MaskgaugeError(f"cannot install {' '.join(requirements)}: {error}") from None
+            message = f"cannot install {' '.join(requirements)}: {error}"
+            raise MaskgaugeError(without_credentials(message)) from None
         finally:
             shutil.rmtree(draft, ignore_errors=True)
     found = _finished(folder)
@@ -127,6 +136,11 @@ def requirement(text: str) -> Requirement | None:
         return None
 
 
+def without_credentials(text: str) -> str:
+    """Drop the password or token of any URL: `text` may end in a log or a pull request."""
+    return re.sub(r"(https?://)[^/\s]+@", r"\1", text)
+
+
 def installed(path: Sequence[str | Path] | None = None) -> dict[str, str]:
     """Return the version of each distribution on `path`, by default in this environment."""
     found = importlib.metadata.distributions(path=[str(each) for each in path or sys.path])
@@ -145,17 +159,24 @@ def _source(text: str) -> str | Path:
             f"{named.name} is never installed on the side: make an environment with it, "
             "and use `maskgauge check DIR --python PATH`"
         )
+    if named and named.marker:
+        raise InputError(f"{text!r} has a marker, so it might install nothing: leave that out")
+    if named and any(Path(text, file).is_file() for file in ("pyproject.toml", "setup.py")):
+        raise InputError(
+            f"{text} is both a name and a folder here: write ./{text} or {text}==VERSION"
+        )
     if (named and text.isprintable()) or re.fullmatch(r"git\+\w+://\S+", text):
         return text
     if text and Path(text).expanduser().exists():
         return Path(text).expanduser().absolute()
-    raise InputError(f"{text!r} is not a requirement, a git+ URL or a path that exists")
+    shown = without_credentials(text)
+    raise InputError(f"{shown!r} is not a requirement, a git+ URL or a path that exists")
 
 
 def is_pinned(text: str) -> bool:
     """Return whether `text` names exactly one release."""
     named = requirement(text)
-    return bool(named) and re.fullmatch(r"==[^*,]+", str(named and named.specifier)) is not None
+    return named is not None and re.fullmatch(r"==[^*,]+", str(named.specifier)) is not None
 
 
 def _key(requirements: Sequence[str], needs: Sequence[str]) -> str:
@@ -234,22 +255,43 @@ def _wheel(source: Path, draft: Path) -> Path:
     return next(folder.glob("*.whl"))
 
 
+def _borrowed(name: str, draft: Path) -> str:
+    """Return a constraint under which a build that asks for `name` downloads no copy of it.
+
+    It gets a wheel that holds nothing but the path of this environment's copy.
+    """
+    try:
+        here = importlib.metadata.distribution(name)
+    except importlib.metadata.PackageNotFoundError:
+        return f"{name}<0"
+    stem = f"{name}-{here.version}"
+    metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {here.version}"
+    wheel = draft / f"{stem}-py3-none-any.whl"
+    files = {
+        f"{name}.pth": str(here.locate_file("")),
+        f"{stem}.dist-info/METADATA": metadata,
+        f"{stem}.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true",
+        f"{stem}.dist-info/RECORD": "",
+    }
+    with zipfile.ZipFile(wheel, "w") as archive:
+        for file, text in files.items():
+            archive.writestr(file, text)
+    return f"{name} @ {wheel.as_uri()}"
+
+
 def _uv(draft: Path, *arguments: str) -> str:
     """Run uv in `draft`, away from the settings of whatever project the user is in."""
-    command = [uv.find_uv_bin(), *arguments, "--python", sys.executable, "--color", "never"]
-    no_torch = _listed(draft, "build.txt", [f"{name}<0" for name in _NEVER_INSTALLED])
-    for building in (["--build-constraints", no_torch], ["--no-build-isolation"]):
-        done = subprocess.run(
-            [*command, *building],
-            cwd=draft,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-        )
-        if done.returncode == 0:
-            return done.stdout
-        if "torch<0" not in done.stderr:  # a build that needs torch borrows this environment's
-            break
+    building = _listed(draft, "build.txt", [_borrowed(name, draft) for name in _NEVER_INSTALLED])
+    options = ["--python", sys.executable, "--color", "never", "--build-constraints", building]
+    done = subprocess.run(
+        [uv.find_uv_bin(), *arguments, *options],
+        cwd=draft,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+    )
+    if done.returncode == 0:
+        return done.stdout
     message = done.stderr[max(0, done.stderr.find("error:")) :].removeprefix("error:")
     raise MaskgaugeError(textwrap.shorten(re.sub("[×╰─▶├│]", " ", message), 600))

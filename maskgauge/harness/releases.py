@@ -1,7 +1,8 @@
 """Installing releases on the side, and comparing each with the one before."""
 
 import importlib.metadata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -9,7 +10,7 @@ from packaging.utils import canonicalize_name
 
 from maskgauge.adapters import table
 from maskgauge.adapters.table import REFERENCE, Adapter
-from maskgauge.core.errors import InputError
+from maskgauge.core.errors import InputError, MaskgaugeError
 from maskgauge.harness import installs
 from maskgauge.harness.benchmark import Adapters, blank_run, measured, rows, saved_cases
 from maskgauge.harness.comparison import Comparison, Step
@@ -57,26 +58,33 @@ def drift(
     listed = [each for release in releases for each in _expanded(str(release))]
     if len(listed) < 2:
         raise InputError(
-            f"drift compares two releases or more, but got {' '.join(listed) or 'none'}: "
+            f"drift compares two releases or more, but got {len(listed)}: "
             f"the word '{INSTALLED}' stands for this environment's"
         )
-    names = _names([*listed, *beside])
-    chosen = chosen or _adapters(names)
+    sides = _Sides(announce)
+    varied = {sides.name(release) for release in listed if release != INSTALLED}
+    if len(varied) > 1:
+        raise InputError(
+            f"drift compares releases of one package, but got {' and '.join(sorted(varied))}: "
+            "write each as NAME==VERSION, and fix another package's release with --with"
+        )
+    chosen = chosen or _adapters(varied | set(map(sides.name, beside)))
 
     def jobs(release: str) -> list[Job]:
-        if release != INSTALLED:
-            announce(f"Installing {release}")
         asked = [*([] if release == INSTALLED else [release]), *beside]
-        return [Job(adapter=row, side=_side(row, asked)) for row in chosen]
+        return [Job(adapter=row, side=sides.side(row, asked)) for row in chosen]
 
     # A release that does not exist should fail before anything is measured.
     ready = map(jobs, listed) if first else list(map(jobs, listed))
     steps: list[Step] = []
     not_compared: dict[str, str] = {}
     previous = None
-    for release, each in zip(listed, ready, strict=True):
+    for release, each in zip(map(installs.without_credentials, listed), ready, strict=True):
         announce(f"Measuring {release}")
-        run = measured(blank, each)
+        try:
+            run = measured(blank, each)
+        except MaskgaugeError as error:
+            raise type(error)(f"cannot measure {release}: {error}") from error
         if previous:
             found = compare_runs(previous[0], run, previous[1], release, chosen, tolerance)
             steps += found.steps
@@ -111,16 +119,6 @@ def _expanded(release: str) -> list[str]:
     return [release]
 
 
-def _names(requirements: Iterable[str]) -> set[str]:
-    """Return the distributions that are asked for. A path or a URL must be installed to tell."""
-    names: set[str] = set()
-    for text in requirements:
-        if text != INSTALLED:
-            named = installs.requirement(text)
-            names |= {canonicalize_name(named.name)} if named else {*installs.install([text]).asked}
-    return names
-
-
 def _adapters(names: set[str]) -> list[Adapter]:
     libraries = [row for row in table.adapters().values() if row != REFERENCE]
     if named := [row for row in libraries if canonicalize_name(row.distribution) in names]:
@@ -140,15 +138,36 @@ def _adapters(names: set[str]) -> list[Adapter]:
     )
 
 
-def _side(row: Adapter, asked: Sequence[str]) -> installs.SideInstall | None:
-    """Install what is asked for, and whatever else `row` needs that it does not replace."""
-    if not asked:
-        return None
-    names = _names(asked)
-    own = [text for text in row.side_install if not _names([text]) & names]
-    fixed = not row.side_install and canonicalize_name(row.distribution) not in names
-    needs = [*row.needs, *(_requirements(row.distribution) if fixed else [])]
-    return installs.install([*asked, *own], needs=needs)
+class _Sides:
+    """The side installs of one comparison. A branch or a folder is not built anew for each row."""
+
+    def __init__(self, announce: Callable[[str], None]) -> None:
+        once = cache(announce)
+
+        @cache
+        def install(asked: tuple[str, ...], needs: tuple[str, ...]) -> installs.SideInstall:
+            if not installs.cached(asked, needs=needs):
+                once(installs.without_credentials(f"Installing {' '.join(asked)}"))
+            return installs.install(asked, needs=needs)
+
+        self._install = install
+
+    def name(self, text: str) -> str:
+        """Return the distribution that is asked for. A path or a URL must be installed to tell."""
+        if named := installs.requirement(text):
+            return canonicalize_name(named.name)
+        (name,) = self._install((text,), ()).asked
+        return name
+
+    def side(self, row: Adapter, asked: Sequence[str]) -> installs.SideInstall | None:
+        """Install what is asked for, and whatever else `row` needs that it does not replace."""
+        if not asked:
+            return None
+        names = set(map(self.name, asked))
+        own = [text for text in row.side_install if self.name(text) not in names]
+        fixed = not row.side_install and canonicalize_name(row.distribution) not in names
+        needs = (*row.needs, *(_requirements(row.distribution) if fixed else []))
+        return self._install((*asked, *own), needs)
 
 
 def _requirements(distribution: str) -> list[str]:

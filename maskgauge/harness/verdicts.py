@@ -14,6 +14,7 @@ from maskgauge.harness.crew import Progress
 from maskgauge.harness.outcome import Outcome
 from maskgauge.harness.run import Run, SavedCase, Series
 from maskgauge.harness.runfile import load_run
+from maskgauge.shapes.suites import SUITES
 
 
 def check(
@@ -151,7 +152,7 @@ def _step(
         new_library=after.library,
         tolerance=tolerance,
         counts={each: counts[each] for each in get_args(Verdict)},
-        causes=causes(changes, cases, before, after, row),
+        causes=causes(changes, cases, before, after, row, private=old.suite not in SUITES),
         incomparable=tuple(name for name in all_names if name not in compared),
     )
 

@@ -13,6 +13,7 @@ from maskgauge.core.errors import MaskgaugeError
 from maskgauge.core.table import Column, Table
 from maskgauge.harness.benchmark import Adapters
 from maskgauge.harness.comparison import DRIFT, Cause, Comparison, Step, Verdict
+from maskgauge.harness.conditions import ANYWHERE
 from maskgauge.harness.run import Run
 from maskgauge.harness.verdicts import check
 from maskgauge.reporting.formats import markdown_text, printable
@@ -61,7 +62,8 @@ def comparison_tables(comparison: Comparison) -> list[Table]:
             for name in ("implementation", "from", "to", "tolerance", *get_args(Verdict))
         ],
         rows=[
-            [step.name, step.old, step.new, f"{step.tolerance:g}", *step.counts.values()]
+            [step.name, step.old, step.new, f"{step.tolerance:g}"]
+            + [step.counts[verdict] for verdict in get_args(Verdict)]
             for step in comparison.steps
         ],
         notes=_not_compared(comparison),
@@ -81,7 +83,7 @@ def causes_table(comparison: Comparison) -> Table:
         rows=[
             [
                 *(step.name, step.old, step.new, ", ".join(cause.metrics), _transitions(cause)),
-                *(cause.description.replace("`", ""), len(cause.changes), _example(cause)),
+                *(cause.description.replace("`", ""), len(cause.changes), example(cause)),
             ]
             for step in comparison.steps
             for cause in step.causes
@@ -104,34 +106,72 @@ def comparison_text(comparison: Comparison) -> str:
         )
 
     blocks = ["\n".join(map(wrapped, _opening(comparison)))]
-    scripts: list[str] = []
-    for step in _merged(comparison.steps):
-        lines = [wrapped(_heading(step)), *(wrapped(line, "  ") for line in _details(step))]
-        for cause in step.causes:
-            lead = "  - "
-            if cause.drifted and cause.snippet:
-                lead = f"  [{len(scripts) + 1}] "
-                remark = f"# {lead.strip()} {printable(_script_title(step, cause))}"
-                scripts.append(f"{remark}\n{cause.snippet.rstrip()}")
-            lines.append(wrapped(_sentence(cause), lead))
+    scripts = _scripts(comparison)
+    numbers = {key: f"[{number}] " for number, key in enumerate(scripts, start=1)}
+    for sides, libraries in _outline(comparison).items():
+        lines = [wrapped(sides)]
+        for imported, steps in libraries.items():
+            lines.append(wrapped(imported, "  "))
+            for step in steps:
+                lines.append(wrapped(_counts(step), "    "))
+                for cause in step.causes:
+                    lead = f"      {numbers.get(_key(step, cause), '- ')}"
+                    first, *rest = _sentences(cause)
+                    lines.append(wrapped(first, lead))
+                    lines += [wrapped(each, " " * len(lead)) for each in rest]
         blocks.append("\n".join(lines))
-    return "\n\n".join([*blocks, *scripts]) + "\n"
+    blocks += [
+        f"# {numbers[key]}{printable(_script_title(step, cause))}\n{cause.snippet.rstrip()}"
+        for key, (step, cause) in scripts.items()
+    ]
+    return "\n\n".join(blocks) + "\n"
 
 
 def comparison_markdown(comparison: Comparison) -> str:
     """Return the same as `comparison_text`, with the scripts folded away."""
     verdict, *rest = map(markdown_text, _opening(comparison))
     blocks = [f"### {verdict}", *rest]
-    for step in _merged(comparison.steps):
-        blocks += [f"**{markdown_text(_heading(step))}**", *map(markdown_text, _details(step))]
-        for cause in step.causes:
-            blocks.append("- " + markdown_text(_sentence(cause).replace("`", "")))
-            if cause.drifted and cause.snippet:
-                fence = "```" + max(re.findall("`*", cause.snippet), key=len)
-                folded = f"{fence}python\n{cause.snippet}{fence}"
-                details = f"<details><summary>Repeat it</summary>\n\n{folded}\n\n</details>"
-                blocks.append(textwrap.indent(details, "  "))
+    for sides, libraries in _outline(comparison).items():
+        blocks.append(f"#### {markdown_text(sides)}")
+        for imported, steps in libraries.items():
+            blocks.append(f"**{markdown_text(imported)}**")
+            for step in steps:
+                blocks += [markdown_text(_counts(step)), *map(_item, step.causes)]
     return "\n\n".join(blocks) + "\n"
+
+
+def _item(cause: Cause) -> str:
+    item = "- " + markdown_text(" ".join(_sentences(cause)).replace("`", ""))
+    if not (cause.drifted and cause.snippet):
+        return item
+    fence = "```" + max(re.findall("`*", cause.snippet), key=len)
+    folded = f"{fence}python\n{cause.snippet}{fence}"
+    details = f"<details><summary>Repeat it</summary>\n\n{folded}\n\n</details>"
+    return f"{item}\n\n{textwrap.indent(details, '  ')}"
+
+
+def _outline(comparison: Comparison) -> dict[str, dict[str, list[Step]]]:
+    """Group the steps by their two sides, and then by what was imported."""
+    outline: dict[str, dict[str, list[Step]]] = {}
+    for step in _merged(comparison.steps):
+        sides = f"{step.old} → {step.new}"
+        outline.setdefault(sides, {}).setdefault(_imported(step), []).append(step)
+    return outline
+
+
+def _key(step: Step, cause: Cause) -> tuple[object, ...]:
+    """Return what a cause has in common with itself, seen through another adapter."""
+    first = cause.changes[0]
+    return step.old, step.new, step.distribution, first.key, str(first.old), str(first.new)
+
+
+def _scripts(comparison: Comparison) -> dict[tuple[object, ...], tuple[Step, Cause]]:
+    scripts: dict[tuple[object, ...], tuple[Step, Cause]] = {}
+    for step in comparison.steps:
+        for cause in step.causes:
+            if cause.drifted and cause.snippet:
+                scripts.setdefault(_key(step, cause), (step, cause))
+    return scripts
 
 
 def _opening(comparison: Comparison) -> list[str]:
@@ -140,12 +180,14 @@ def _opening(comparison: Comparison) -> list[str]:
     changed = sum(step.counts[verdict] for step in steps for verdict in DRIFT)
     if changed:
         lines = [f"Drift: {changed:,} of {compared:,} outcomes changed."]
-        if len({step.new for step in steps}) > 1:
+        if len({(step.old, step.new) for step in steps}) > 1:
             lines.append(f"The first to change is {next(s.new for s in steps if s.drifted)}.")
     elif comparison.not_compared:
         lines = [f"Incomplete: {compared:,} outcomes agree, but a library was not compared."]
     else:
         lines = [f"No drift in {compared:,} outcomes."]
+    if cases := list(dict.fromkeys(name for step in steps for name in step.incomparable)):
+        lines.append(f"Not comparable, as they differ or are on one side only: {_some(cases)}.")
     return [*lines, *_not_compared(comparison)]
 
 
@@ -165,19 +207,13 @@ def _merged(steps: Sequence[Step]) -> list[Step]:
     ]
 
 
-def _heading(step: Step) -> str:
-    return f"{step.name}: {step.old} → {step.new}: {'drift' if step.drifted else 'no drift'}"
+def _counts(step: Step) -> str:
+    verdicts = sorted(step.counts, key=lambda verdict: verdict not in DRIFT)
+    counts = [f"{step.counts[each]:,} {each}" for each in verdicts if step.counts[each]]
+    return f"{step.name}: {', '.join(counts)} (tolerance {step.tolerance:g})"
 
 
-def _details(step: Step) -> list[str]:
-    counts = [f"{count:,} {verdict}" for verdict, count in step.counts.items() if count]
-    lines = [f"{', '.join(counts)} (relative tolerance {step.tolerance:g}).", _environment(step)]
-    if step.incomparable:
-        lines.append(f"Cases that differ, or are on one side only: {_some(step.incomparable)}.")
-    return lines
-
-
-def _environment(step: Step) -> str:
+def _imported(step: Step) -> str:
     """Say what was really imported, and what else differs between the two sides."""
     old, new = step.old_library, step.new_library
     if (old.version, old.source) == (new.version, new.source):
@@ -191,20 +227,23 @@ def _environment(step: Step) -> str:
         for name, version in before.items()
         if after.get(name, version) != version
     ]
-    return f"Imported {'; '.join(parts)}."
+    return "; ".join(parts)
 
 
-def _sentence(cause: Cause) -> str:
+def _sentences(cause: Cause) -> list[str]:
     cases = len({change.case for change in cause.changes})
+    told = f"{', '.join(cause.metrics)}: {explanation(cause)} ({cases} case{'s' * (cases > 1)})."
+    return [told, f"Smallest: {example(cause)}."] if cause.drifted else [told]
+
+
+def explanation(cause: Cause) -> str:
+    """Say what became of the outcomes, and where or why."""
     what, why = _transitions(cause), cause.description
-    if why.startswith(("where ", "on ")):
-        why = f"{what} {why}"
-    elif what != "value changed":
-        why = f"{what}; {why}"
-    return (
-        f"{', '.join(cause.metrics)}: {why} "
-        f"({cases} case{'s' * (cases > 1)}). Smallest: {_example(cause)}."
-    )
+    if why.startswith(ANYWHERE):
+        return what + why.removeprefix(ANYWHERE)
+    if why.startswith("where "):
+        return f"{what} {why}"
+    return why if what == "value changed" else f"{what}; {why}"
 
 
 def _transitions(cause: Cause) -> str:
@@ -215,7 +254,8 @@ def _transitions(cause: Cause) -> str:
     return _some([kind for kind, _ in kinds.most_common()])
 
 
-def _example(cause: Cause) -> str:
+def example(cause: Cause) -> str:
+    """Return the change on the smallest input."""
     change = cause.changes[0]
     return f"{change.metric} of {change.case}, {change.old} → {change.new}"
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from maskgauge.adapters.table import REFERENCE
 from maskgauge.core.table import Cell, Column, Table
@@ -31,7 +32,10 @@ def run_tables(run: Run) -> list[Table]:
 def run_summary(run: Run) -> list[Table]:
     """Return the few short tables that ``maskgauge run`` prints."""
     tables = [_discs(run), _contours(run)] if run.suite == "published" else []
-    tables += [_deviation(run), _degenerate(run, _headline(run)[:1])]
+    deviation = _deviation(run)
+    versions = dict.fromkeys(f"{each.distribution} {each.library.version}" for each in run.series)
+    tables.append(replace(deviation, notes=[*deviation.notes, f"Measured: {', '.join(versions)}."]))
+    tables.append(_degenerate(run, _headline(run)[:1]))
     return [table for table in tables if table.rows] or [run.table()]
 
 
@@ -95,7 +99,8 @@ def _conformance_notes(run: Run) -> list[str]:
         ]
         if off:
             notes.append(
-                f"{series.name} differs from its convention's reference in {', '.join(off)}."
+                f"{series.name} differs from its convention's reference in {', '.join(off)}: "
+                f"see maskgauge audit {series.adapter}."
             )
     if len(notes) < len(libraries) and any(series.is_reference for series in run.series):
         which = "Every other" if notes else "Every"
