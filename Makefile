@@ -29,6 +29,11 @@ lint: $(INSTALLED) ## check style, types and the direction of imports
 check: $(INSTALLED) ## measure again, and fail if any value in results/ has drifted
 	$(BIN)/maskgauge check results
 
+results: build/rendered ## rebuild whatever in results/ is out of date
+
+history: build/history.measured ## rebuild only the table of what changed in which release
+	$(BIN)/python -m study render history
+
 bench: $(INSTALLED) ## time maskgauge beside its peers; PAIRS=folder times real pairs instead
 	$(BIN)/python -m benchmarks.speed $(if $(PAIRS),"$(PAIRS)")
 
@@ -38,4 +43,24 @@ help: ## list these targets
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	@touch $@
+
+# A stamp in build/ for each study, which is measured again when the code that it runs changes.
+code = $(shell find $(addprefix maskgauge/,$(1)) -type f -not -path '*/__pycache__/*')
+ON_LIBRARIES := $(patsubst %,build/%.measured,accuracy conformance history axioms)
+ON_REAL_MASKS := $(patsubst %,build/%.measured,headneck coarsening)
+MEASURED := $(ON_LIBRARIES) $(ON_REAL_MASKS) build/subvoxel.measured build/matching.measured
+
+$(ON_LIBRARIES): $(call code,adapters harness shapes)
+$(ON_REAL_MASKS): $(call code,datasets)
+build/subvoxel.measured: $(call code,shapes)
+
+build/%.measured: study/%.py $(call code,core reference) $(INSTALLED)
+	@mkdir -p build
+	@if [ -z "$(filter $@,$(ON_REAL_MASKS))" ] || [ -d "$$MASKGAUGE_DATA/headneck" ]; then \
+	  echo "Measuring $*" && $(BIN)/python -m study measure $* && touch $@; \
+	else echo "Keeping the saved data of $*: set MASKGAUGE_DATA to a folder that holds headneck/"; fi
+
+build/rendered: $(MEASURED) $(wildcard study/*.py study/*.md) $(call code,reporting)
+	$(BIN)/python -m study render
 	@touch $@

@@ -19,7 +19,7 @@ def value_spreads(scores: Scores, metric: str) -> Figure:
     """Draw the median and quartiles of each method's values, where neither mask is empty."""
     methods, conventions = list(scores.entries), list(scores.settings.conventions)
     values = scores.values("exclude")[..., list(scores.settings.metrics).index(metric)]
-    figure = new_figure(min(0.9 + 0.13 * len(methods) * len(conventions), 40), 1.5 * COLUMN)
+    figure = new_figure(min(0.9 + 0.13 * len(methods) * len(conventions), 40), 1.1 * COLUMN)
     axes = figure.subplots()
     for index, name in enumerate(conventions):
         look = {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
