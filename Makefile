@@ -31,8 +31,8 @@ check: $(INSTALLED) ## measure again, and fail if any value in results/ has drif
 
 results: build/rendered ## rebuild whatever in results/ is out of date
 
-history: build/history.measured ## rebuild only the table of what changed in which release
-	$(BIN)/python -m study render history
+history: build/history.measured ## measure what changed in which release, and no other study
+	$(BIN)/python -m study render
 
 bench: $(INSTALLED) ## time maskgauge beside its peers; PAIRS=folder times real pairs instead
 	$(BIN)/python -m benchmarks.speed $(if $(PAIRS),"$(PAIRS)")
