@@ -89,7 +89,9 @@ def measure_points(
             sets[side], sizes[side] = _weighted(sets[side], weights[side], f"{role} weights")
 
     clouds = [Cloud(points) for points in sets]
-    only_largest = all(m.kind in ("hd", "hd-squared") and m.parameter is None for m in asked.values())
+    only_largest = all(
+        m.kind in ("hd", "hd-squared") and m.parameter is None for m in asked.values()
+    )
     if only_largest and all(map(len, sets)):
         values, farthest = _from_largest(clouds, asked, convention)
     else:
