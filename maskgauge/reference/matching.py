@@ -121,7 +121,7 @@ def match(
     if shape.ndim != image.ndim:
         raise InputError(f"the template has {shape.ndim} axes, and the image has {image.ndim}")
     steps = as_spacing(spacing, image.shape)
-    marked = np.flatnonzero(_foreground(shape, "template"))
+    marked = _foreground(shape, "template").ravel().nonzero()[0]
     points = np.array(np.unravel_index(marked, shape.shape))
     low = points.min(axis=1)
     points -= low[:, None]
@@ -136,7 +136,7 @@ def match(
     axes = _three_axes(image)
     placements = Placements(
         edges=_foreground(image, "image"),
-        points=np.array([np.zeros_like(marked) if a is None else points[a] for a in axes]).T,
+        points=np.array([0 * marked if a is None else points[a] for a in axes]).T,
         rank=partial_rank(share, len(marked)),
         spacing=np.array([1.0 if a is None else steps[a] for a in axes]),
         counts=tuple(1 if a is None else counts[a] for a in axes),
@@ -168,8 +168,10 @@ def _foreground(mask: NDArray[Any], role: str) -> NDArray[np.bool_]:
             f"the {role} has {mask.size:,} voxels; the limit for matching is {MAX_MATCH_VOXELS:,}"
         )
     volume = mask.reshape([1 if axis is None else mask.shape[axis] for axis in _three_axes(mask)])
-    packed = read_mask(volume, role)
-    if packed.empty:
+    if volume.dtype != bool:
+        octets = np.ascontiguousarray(read_mask(volume, role).words).view(np.uint8)
+        volume = np.unpackbits(octets, axis=2, count=volume.shape[2], bitorder="little")
+    inside: NDArray[np.bool_] = np.not_equal(volume.view(np.uint8), 0, order="C")
+    if not inside.any():
         raise InputError(f"the {role} is empty: it has no foreground to match")
-    octets = np.ascontiguousarray(packed.words).view(np.uint8)
-    return np.unpackbits(octets, axis=2, count=volume.shape[2], bitorder="little").view(bool)
+    return inside

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from maskgauge.reference.compiled import kernel
+from maskgauge.reference.compiled import inline, kernel
 from maskgauge.reference.distances import Floats
 
 CAP = 255
@@ -38,10 +38,11 @@ def capped(edges: NDArray[np.bool_]) -> Transform:
     source, target = np.full((2, size + 2 * margin), CAP, np.uint8)
     voxels = source[margin : margin + size].reshape(layout)[:, :height, :width]
     np.subtract(edges.view(np.uint8), 1, out=voxels)  # 0 - 1 wraps round to CAP
+    spread = _spread_edges
     for stride, reach in zip(strides, reaches, strict=True):
         if reach:
-            _spread(source, margin, stride, reach, target[margin : margin + size])
-            source, target = target, source
+            source, target = spread(source, target, margin, stride, reach)
+            spread = _spread
     return Transform(squares=source[margin:], strides=strides)
 
 
@@ -63,17 +64,48 @@ def exact(edges: NDArray[np.bool_], spacing: Floats) -> Transform:
 
 
 @kernel
-def _spread(source: Any, start: int, stride: int, reach: int, target: Any) -> None:
-    """Write the least of source + step² over the steps along one axis, saturating at CAP."""
-    for begin in range(0, len(target), _CACHED):
-        part, at = target[begin : begin + _CACHED], start + begin
-        for step in range(reach + 1):
-            before, after = source[at - step * stride :], source[at + step * stride :]
-            square, most = np.uint8(step * step), np.uint8(CAP - step * step)
-            reset = np.uint8(0 if step else CAP)
+def _spread_edges(source: Any, target: Any, margin: int, stride: int, reach: int) -> Any:
+    """Do as `_spread` does, in doubling steps, for the outermost axis of a source of 0 and CAP."""
+    step = 1
+    while step <= reach:
+        part, here = target[margin:-margin], source[margin:]
+        before, after = source[margin - step * stride :], source[margin + step * stride :]
+        for i in range(len(part)):
+            part[i] = min(here[i], _reached(before[i], after[i], step))
+        source, target, step = target, source, 2 * step
+    part = source[margin:-margin]
+    for i in range(len(part)):
+        part[i] = np.uint8(part[i] * part[i]) if part[i] <= _REACH else np.uint8(CAP)
+    return source, target
+
+
+@kernel
+def _spread(source: Any, target: Any, margin: int, stride: int, reach: int) -> Any:
+    """Return the least of source + step² over the steps along one axis, and the spare array."""
+    for at in range(margin, len(target) - margin, _CACHED):
+        part = target[at : min(at + _CACHED, len(target) - margin)]
+        here = source[at:]
+        for i in range(len(part)):
+            part[i] = here[i]
+        for step in range(1, reach + 1, 3):  # three steps a pass save most of the stores
+            a, b, c = step, min(step + 1, reach), min(step + 2, reach)
+            before_a, after_a = source[at - a * stride :], source[at + a * stride :]
+            before_b, after_b = source[at - b * stride :], source[at + b * stride :]
+            before_c, after_c = source[at - c * stride :], source[at + c * stride :]
             for i in range(len(part)):
-                reached = np.uint8(min(min(before[i], after[i]), most) + square)
-                part[i] = min(np.uint8(part[i] | reset), reached)
+                part[i] = min(
+                    part[i],
+                    _reached(before_a[i], after_a[i], a * a),
+                    _reached(before_b[i], after_b[i], b * b),
+                    _reached(before_c[i], after_c[i], c * c),
+                )
+    return target, source
+
+
+@inline
+def _reached(before: Any, after: Any, cost: int) -> Any:
+    """Return the lesser byte plus `cost`, saturating at CAP."""
+    return np.uint8(min(before, after, np.uint8(CAP - cost)) + np.uint8(cost))
 
 
 @kernel

@@ -103,7 +103,8 @@ def _lane_within(
         while done + 4 <= end:
             a, b, c, d = steps[done], steps[done + 1], steps[done + 2], steps[done + 3]
             for i in range(padded):
-                recent[i] += (row[a + i] > bound) + (row[b + i] > bound) + (row[c + i] > bound) + (row[d + i] > bound)
+                first = (row[a + i] > bound) + (row[b + i] > bound)
+                recent[i] += first + (row[c + i] > bound) + (row[d + i] > bound)
             done += 4
         while done < end == len(steps):
             a = steps[done]
@@ -125,12 +126,17 @@ def _lane_within(
 
 @kernel
 def _score(row: Any, steps: Any, rank: int, low: float, high: float, values: Any) -> float:
-    """Return the score of one translation, which is known to lie from `low` to `high`."""
-    count = 0
-    for step in steps:
-        square = values[count] = row[step]
-        count += (square >= low) & (square <= high)
-        rank -= square < low
+    """Return the score of one translation, soonest if it lies from `low` to `high`."""
+    while True:
+        count = nearer = 0
+        for step in steps:
+            square = values[count] = row[step]
+            count += (square >= low) & (square <= high)
+            nearer += square < low
+        if nearer < rank <= nearer + count:
+            break
+        low, high = 0.0, np.inf
+    rank -= nearer
     while True:  # quickselect, with no branch on the values
         pivot, below, level = values[count // 2], 0, 0
         for i in range(count):
