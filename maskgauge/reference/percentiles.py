@@ -38,17 +38,23 @@ def _at_position(side: Directed, position: float) -> float:
     above = math.ceil(position) - side.zeros
     if above < 0:
         return 0.0
-    split = np.partition(side.distances, above)
-    upper, short = float(split[above]), math.ceil(position) - position
+    ascending = np.sort(side.distances)  # np.partition is several times slower on so many ties.
+    upper, short = float(ascending[above]), math.ceil(position) - position
     if not short:
         return upper
-    lower = float(split[:above].max()) if above else 0.0
+    lower = float(ascending[above - 1]) if above else 0.0
     return upper - short * (upper - lower)
 
 
 def _weighted(distances: Floats, weights: Floats, share: float, rule: Percentile) -> float:
-    order = np.argsort(distances)
-    reached = np.cumsum(weights[order])
+    # Most distances are often 0. One of those points stands for all, and only the rest are sorted.
+    touching = distances == 0
+    apart = np.flatnonzero(~touching)
+    first = np.flatnonzero(touching)[:1]
+    order = np.concatenate([first, apart[np.argsort(distances[apart])]])
+    reached = weights[order]
+    reached[: len(first)] = (weights * touching).sum()
+    reached = np.cumsum(reached)
     total = float(reached[-1])
 
     def first_to_reach(weight: float) -> int:
