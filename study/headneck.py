@@ -155,6 +155,6 @@ def figures(folder: Path) -> dict[str, Figure]:
         axes.plot(own, organs, marker, color=colour, markersize=4.5, fillstyle="none", label=name)
     axes.set_xlim(left=0)
     axes.set_xlabel(f"Mean HD95 between two raters ({scores.unit})")
-    axes.legend(loc="lower right")
+    figure.legend(loc="outside upper center", ncols=5, handletextpad=0, columnspacing=0.4)
     figure.supxlabel("Masks: Nikolov et al., arXiv:1809.04430 (CC BY 4.0)", fontsize=6)
     return {"headneck-organs": figure}

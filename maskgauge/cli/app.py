@@ -3,6 +3,7 @@
 import gc
 import importlib
 import importlib.util
+import io
 import sys
 from typing import Annotated
 
@@ -47,6 +48,8 @@ def main() -> None:
     # Imports make many objects and no garbage. Sweeping them, on the way in and again at exit,
     # would be a fifth of a short command's time.
     gc.set_threshold(200_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Tables and names are not all ASCII.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app(prog_name="maskgauge")
     except (MaskgaugeError, OSError) as error:

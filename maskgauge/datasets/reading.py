@@ -79,6 +79,8 @@ def _reader(path: Path) -> Iterator[ModuleType]:
         raise InputError(f"{path}: {'it is not a file' if path.exists() else 'no such file'}")
     if not ending(path.name):
         raise InputError(f"{path}: it is not named as NIfTI, NRRD, MetaImage, PNG, TIFF or .npy")
+    if not path.stat().st_size:
+        raise InputError(f"{path}: it is truncated to 0 bytes")
     module = importlib.import_module(f"maskgauge.datasets.readers.{FORMATS[ending(path.name)]}")
     try:
         yield module

@@ -1,5 +1,6 @@
 import csv
 import hashlib
+import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -44,6 +45,12 @@ def test_one_bad_file_costs_its_own_rows_and_the_exit_code(tmp_path, maskgauge):
     assert hashlib.sha256(good.read_bytes()).hexdigest() in report
     assert "Under the convention 'deepmind'" in report
     assert "<b>" not in report + mg.load_scores(tmp_path / "s.csv")._repr_html_()
+
+
+def test_an_ascii_locale_prints_names_with_accents(tmp_path, maskgauge):
+    paths = npy(tmp_path / "r.npy", REFERENCE), npy(tmp_path / "Zoë.npy", PREDICTION)
+    done = maskgauge("score", *paths, "--details", env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert (done.returncode, "Zoë" in done.stdout) == (0, True)
 
 
 def test_the_options_reach_the_scoring(tmp_path, maskgauge):
