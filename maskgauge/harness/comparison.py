@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from maskgauge._version import __version__
 from maskgauge.core.table import Column, Table, Tabular
 from maskgauge.harness.client import Library
 from maskgauge.harness.outcome import Outcome
@@ -119,6 +120,7 @@ class Comparison(Tabular):
     suite: str
     steps: tuple[Step, ...]
     not_compared: Mapping[str, str] = field(default_factory=dict)
+    maskgauge: str = __version__
 
     @property
     def drifted(self) -> bool:
@@ -133,7 +135,7 @@ class Comparison(Tabular):
             for step in self.steps
             for library in (step.old_library, step.new_library)
         )
-        return [f"suite={self.suite}", *dict.fromkeys(lines)]
+        return [f"suite={self.suite} maskgauge={self.maskgauge}", *dict.fromkeys(lines)]
 
     def table(self) -> Table:
         """Return one row for each outcome that changed by more than rounding."""
@@ -163,6 +165,7 @@ class Comparison(Tabular):
         return {
             "drift": self.drifted,
             "suite": self.suite,
+            "maskgauge": self.maskgauge,
             "not_compared": dict(self.not_compared),
             "steps": [{"drift": step.drifted} | _plain(step) for step in self.steps],
         }
@@ -185,6 +188,7 @@ def load_comparison(path: str | Path) -> Comparison:
     def build(header: Any, steps: Sequence[Any]) -> Comparison:
         return Comparison(
             suite=header["suite"],
+            maskgauge=header["maskgauge"],
             steps=tuple(map(_step, steps)),
             not_compared=header["not_compared"],
         )

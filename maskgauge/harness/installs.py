@@ -181,16 +181,17 @@ def is_pinned(text: str) -> bool:
 
 def _key(requirements: Sequence[str], needs: Sequence[str]) -> str:
     """Name an install by what was asked and by the environment that it leans on."""
-    here = [sys.version, sysconfig.get_platform(), sorted(installed().items())]
+    packages = sorted(each.name for path in sys.path for each in Path(path).glob("*.dist-info"))
+    here = [sys.version, sysconfig.get_platform(), packages]
     return _hash([sorted(requirements), sorted(needs), here])
 
 
 def _contents(packages: Path) -> str:
+    """Hash the files themselves: a wheel's own record of them need not hold their hashes."""
     files = [
-        (str(file), file.hash and file.hash.value)
-        for each in importlib.metadata.distributions(path=[str(packages)])
-        for file in each.files or ()
-        if not file.parts[0].endswith(".dist-info")
+        (file.relative_to(packages).as_posix(), hashlib.sha256(file.read_bytes()).hexdigest())
+        for file in packages.rglob("*")
+        if file.is_file() and not file.parent.name.endswith(".dist-info")
     ]
     return _hash([sorted(files), sorted(installed([packages]).items())])
 
@@ -210,7 +211,7 @@ def _fill(draft: Path, sources: Sequence[str | Path], needs: Sequence[str]) -> P
     """Resolve and install into `draft`, and return the folder of packages."""
     listed = partial(_listed, draft)
     wanted = [_wheel(each, draft).as_uri() if isinstance(each, Path) else each for each in sources]
-    alone = _uv(draft, "pip", "compile", "--no-deps", "--refresh", listed("asked.txt", wanted))
+    alone = _uv(draft, "pip", "compile", "--no-deps", listed("asked.txt", wanted))
     asked = _pins(alone)
 
     # uv keeps the versions that its output file already holds, wherever they will do.

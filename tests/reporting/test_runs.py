@@ -1,0 +1,89 @@
+"""The tables of a run, on outcomes that can be averaged on paper."""
+
+import math
+
+import pytest
+
+import maskgauge as mg
+from maskgauge.harness.client import Library
+from maskgauge.harness.outcome import Outcome
+from maskgauge.harness.packed import PackedPair
+from maskgauge.harness.run import Run, SavedCase, Series
+from maskgauge.reporting.runs import run_tables
+from maskgauge.shapes.estimate import TrueValue
+
+# The boundary truth is 10 and the filled one 6. The second case's voxel is 2 wide.
+SPACINGS = {"fine": 1, "coarse": 2}
+
+
+def series(adapter, preset, *given):
+    outcomes = [each if isinstance(each, Outcome) else Outcome(value=each) for each in given]
+    return Series(
+        adapter=adapter,
+        distribution=adapter,
+        library=Library(version="1.2", source="abc", python="3.11", dependencies={}),
+        convention=mg.PRESETS[preset],
+        precision="float64",
+        metrics=("hd",),
+        outcomes={case: {"hd": each} for case, each in zip(SPACINGS, outcomes, strict=True)},
+    )
+
+
+@pytest.fixture(scope="module")
+def tables():
+    truths = {
+        of: {"hd": TrueValue(value=value, error=0.0)}
+        for of, value in {"boundary": 10.0, "filled": 6.0}.items()
+    }
+    cases = tuple(
+        SavedCase(
+            name=name,
+            family="user",
+            traits={},
+            packed=PackedPair.of(mg.MaskPair.of([[1, 0]], [[0, 1]], step)),
+            truths=truths,
+        )
+        for name, step in SPACINGS.items()
+    )
+    every = (
+        series("right", "monai", 11.0, 4.0),
+        series("wrong", "monai", 11.0, 10.0),
+        series("crashing", "monai", 11.0, Outcome(status="error", reason="Crash: exit code 1")),
+        series("picky", "skimage", 6.5, Outcome(status="unsupported", reason="no spacing")),
+        series("reference", "monai", 11.0, 4.0),
+    )
+    run = Run(
+        suite="own", maskgauge="1", platform="any", metrics=("hd",), cases=cases, series=every
+    )
+    return {table.label: table for table in run_tables(run)}
+
+
+def rows(table, key):
+    named = [dict(zip([c.name for c in table.columns], row, strict=True)) for row in table.rows]
+    return {tuple(row[name] for name in key.split(",")): row for row in named}
+
+
+def test_errors_are_in_voxels_and_held_to_the_conventions_truth(tables):
+    found = rows(tables["errors"], "implementation")
+    columns = ("truth", "n", "bias", "mean absolute error", "worst error", "worst case")
+    assert [found["right",][name] for name in columns] == ["boundary", 2, -1, 2, -3, "coarse"]
+    assert [found["picky",][name] for name in columns] == ["filled", 1, 0.5, 0.5, 0.5, "fine"]
+    assert [found[name,]["off reference"] for name in ("right", "wrong", "crashing")] == [0, 1, 1]
+
+
+def test_an_error_does_not_drop_out_of_a_mean(tables):
+    found = rows(tables["deviation"], "implementation")
+    assert math.isnan(found["crashing",]["hd"])
+    assert found["wrong",]["hd"] == 0.5
+    assert any(note.startswith("wrong differs") for note in tables["deviation"].notes)
+
+
+def test_each_value_stands_beside_its_truth_and_reference(tables):
+    row = rows(tables["values"], "case,implementation")["coarse", "wrong"]
+    columns = ("truth", "reference", "value", "deviation", "status")
+    assert [row[name] for name in columns] == [10, 4, 10, 0, "differs from the reference"]
+
+
+def test_every_table_has_a_signature(tables):
+    assert all(table.signature[0].startswith("suite=own run=") for table in tables.values())
+    assert "adapter=right library=right version=1.2 source=abc" in tables["errors"].signature[1]
