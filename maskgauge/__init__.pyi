@@ -8,6 +8,8 @@ from .core.metric import Metric as Metric
 from .core.pair import MaskPair as MaskPair
 from .core.table import Table as Table
 from .core.values import Values as Values
+from .harness.audit.auditing import audit as audit
+from .harness.audit.result import Audit as Audit
 from .harness.benchmark import pin as pin
 from .harness.benchmark import run_suite as run_suite
 from .harness.comparison import Comparison as Comparison

@@ -3,6 +3,7 @@
 import inspect
 import re
 import sys
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -18,20 +19,32 @@ _FORMS = {
     "reference, prediction = map(torch.from_numpy, (reference, prediction))",
 }
 
-_loaded: dict[str, Any] = {"np": np}
+_script = ModuleType("audited_script")
+_loaded: dict[str, Any] = vars(_script)
 
 
-def prepare(setup: str, name: str) -> dict[str, Any]:
-    """Run the code that imports `name`. Return the call that its signature asks for."""
+def prepare(setup: str, name: str, file: str = "", folder: str = "", **_: str) -> dict[str, Any]:
+    """Run the code that defines `name`. Return the call that its signature asks for."""
     sys.dont_write_bytecode = True  # the user's folder is left as it was
+    if file:
+        sys.path.insert(0, folder)
+        sys.modules[_script.__name__], _script.__file__ = _script, file
     try:
-        exec(setup, _loaded)
+        exec(compile(setup, file or "<audit>", "exec"), _loaded)
     except SystemExit:
-        raise ImportError('it runs as a script: put that under `if __name__ == "__main__"`') from None
-    spacing = _spacing_argument(eval(name, _loaded))
+        raise ImportError(
+            'it runs as a script: put that under `if __name__ == "__main__"`'
+        ) from None
+    function = eval(name, _loaded)
+    spacing = _spacing_argument(function)
+    if getattr(function, "__globals__", {}).get("__name__") == "__main__":
+        function.__globals__["__name__"] = _script.__name__  # or it would pass for the worker
     _loaded["__call"] = f"{name}(reference, prediction{spacing})"
-    forms = {key: code for key, code in _FORMS.items() if key != "tensors" or "torch" in sys.modules}
-    return {"call": _loaded["__call"], "forms": forms}
+    forms = {
+        key: code for key, code in _FORMS.items() if key != "tensors" or "torch" in sys.modules
+    }
+    clash = bool({"reference", "prediction", "spacing", "before"} & set(_loaded))
+    return {"call": _loaded["__call"], "forms": forms, "clash": clash}
 
 
 def calls(
@@ -42,8 +55,11 @@ def calls(
 
     def call() -> Any:
         names = {**_loaded, "reference": reference, "prediction": prediction, "spacing": spacing}
+        names |= {"np": np, "__name__": None}  # these lines are no part of the audited code
         exec(_FORMS[form], names)
         value = eval(_loaded["__call"], names)
+        if value is None:
+            raise NotImplementedError("it returns None")
         try:
             return float(value.item() if hasattr(value, "item") else value)
         except (TypeError, ValueError, RuntimeError):
@@ -60,7 +76,7 @@ def _spacing_argument(function: Any) -> str:
     text, extra, named = "", [], {}
     rest = list(signature.parameters.values())[2:]
     found = next((each for each in rest if _SPACING.search(each.name)), None)
-    if found and found is not rest[0] or found and found.kind is found.KEYWORD_ONLY:
+    if found and (found is not rest[0] or found.kind is found.KEYWORD_ONLY):
         text, named = f", {found.name}=spacing", {found.name: None}
     elif found or (rest and _may_be_spacing(rest[0])):
         text, extra = ", spacing", [None]

@@ -154,6 +154,7 @@ BUILT_IN = (
             *("nsd@N", "nsd@N:from-ref", "nsd@N:from-pred", "dice"),
         ),
         derived=("mhd", "masd"),
+        dtypes=("bool",),
         needs=("scipy",),
     ),
     Adapter(
@@ -205,7 +206,7 @@ BUILT_IN = (
         convention=PRESETS["torchmetrics"],
         metrics=("hd", *_DIRECTED_HD, "dice", "iou"),
         precision="float32",
-        dtypes=("bool", "uint8", "int64"),
+        dtypes=("bool",),
         needs=("torch",),
         side_install=("torchmetrics==1.9.0",),
     ),

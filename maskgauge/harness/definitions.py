@@ -1,31 +1,99 @@
-"""Finding the known definition, if any, that a library's values follow."""
+"""Every known definition of a metric, and finding the one that a library's values follow."""
 
 import contextlib
 import itertools
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
 
 from maskgauge.adapters.table import TOLERANCES
 from maskgauge.core.convention import CHOICES, PRESETS, Convention
 from maskgauge.core.errors import InputError
 from maskgauge.core.metric import OVERLAP_KINDS, Metric
+from maskgauge.core.pair import MaskPair
 from maskgauge.harness.outcome import Outcome
 from maskgauge.harness.run import SavedCase, Series
 from maskgauge.reference.measurement import Measurement
 
+PERCENT = 100.0
+
 _SPACINGS = ("in array order", "reversed", "ignored")
-_MEANS = ("assd", "masd", "mhd", "ahd", "asd:from-ref", "asd:from-pred", "rmse", "mse")
-_LATTICES = ("filled", "face-border", "full-border", "corner-grid")
+_DIRECTIONS = ("", ":from-ref", ":from-pred")
+_LENGTHS = (
+    *("assd", "masd", "mhd", "ahd", "asd:from-ref", "asd:from-pred"),
+    *("rmse", "mse", "hd-squared", "chamfer-squared"),
+)
+_SURFACES = ("mesh", "subvoxel")
+# A rank, a cumulative weight or a distance this near its threshold may round to either side.
+_TIE = 1e-6
+
+# All the definitions of one pair share its distances, for as long as the pair lives.
+_measured: WeakKeyDictionary[MaskPair, dict[tuple[Any, ...], Measurement]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, kw_only=True)
 class Definition:
-    """A formula, a convention, and what is done with the spacing."""
+    """A formula under a convention.
+
+    Attributes
+    ----------
+    scale
+        100 for a share that is given in percent.
+    spacing
+        What is done with the spacing: it is ``in array order``, ``reversed`` or ``ignored``.
+    slab
+        Whether a 2D image is measured as a volume that is one unit thick.
+    """
 
     metric: Metric
     convention: Convention
+    scale: float = 1.0
     spacing: str = _SPACINGS[0]
+    slab: bool = False
+
+    def value(self, pair: MaskPair) -> float:
+        steps = pair.spacing
+        steps = (steps, steps[::-1], (1.0,) * len(steps))[_SPACINGS.index(self.spacing)]
+        known, key = _measured.setdefault(pair, {}), (steps, self.slab)
+        if key not in known:
+            spaced = replace(pair, spacing=steps)
+            known[key] = Measurement(_as_slab(spaced) if self.slab else spaced)
+        return self.scale * known[key].value(self.metric, self.convention)
+
+    def gives(self, value: float, pair: MaskPair, tolerance: float, *, ties: bool = True) -> bool:
+        """Whether `value` is right for `pair`, or is what rounding at a threshold could give."""
+        if close(value, self.value(pair), tolerance):
+            return True
+        number = self.metric.parameter
+        if not ties or number is None:
+            return False
+        largest = {"hd": PERCENT, "phd": 1.0}.get(self.metric.kind, math.inf)
+        low, high = (
+            replace(self, metric=replace(self.metric, parameter=each)).value(pair)
+            for each in (number * (1 - _TIE), min(number * (1 + _TIE), largest))
+        )
+        ends = close(value, low, tolerance) or close(value, high, tolerance)
+        # Each of several distances at the tolerance may fall on either side, unless all are exact.
+        inexact = self.convention.points in _SURFACES or set(pair.spacing) != {1}
+        return ends or (self.metric.kind == "nsd" and inexact and low < value < high)
+
+    @property
+    def formula(self) -> str:
+        return f"{self.metric} in percent" if self.scale == PERCENT else str(self.metric)
+
+    @property
+    def choices(self) -> dict[str, str]:
+        """The fields of the convention on which the metric depends."""
+        return {field: getattr(self.convention, field) for field in _fields(self.metric)}
+
+    def covers(self, convention: Convention) -> bool:
+        """Whether the metric has the same values under `convention`."""
+        return all(getattr(convention, field) == value for field, value in self.choices.items())
 
     def differences(self, other: "Definition") -> list[tuple[str, str]]:
         """Return, in words, each choice of this definition and of `other` where they differ."""
@@ -33,26 +101,65 @@ class Definition:
         return [(own, others) for own, others in words if own != others]
 
     def _words(self) -> list[str]:
-        choices = (f"{name}={getattr(self.convention, name)}" for name in CHOICES)
-        return [f"`{self.metric}`", *choices, f"spacing {self.spacing}"]
+        return [f"`{self.formula}`", *self.convention.signature.split(), f"spacing {self.spacing}"]
+
+    def __str__(self) -> str:
+        choices = (f"{field}={value}" for field, value in self.choices.items())
+        return " ".join([self.formula, *choices, *(["as a slab"] if self.slab else [])])
 
 
-class _Oracle:
-    """The reference's values of one case, under any definition."""
+def close(first: float, second: float, tolerance: float) -> bool:
+    """Whether two values agree, relatively above 1 and absolutely below. NaN agrees with NaN."""
+    both_nan = math.isnan(first) and math.isnan(second)
+    return both_nan or math.isclose(first, second, rel_tol=tolerance, abs_tol=tolerance)
 
-    def __init__(self, case: SavedCase) -> None:
-        self._case = case
-        spacing = case.packed.spacing
-        steps = (spacing, spacing[::-1], (1.0,) * len(spacing))
-        self._spacings = dict(zip(_SPACINGS, steps, strict=True))
-        self._measurement = cache(lambda steps: Measurement(replace(case.pair, spacing=steps)))
 
-    def agrees(self, series: Series, metric: str, definition: Definition) -> bool:
-        """Return whether what `series` gave for `metric` is the value under `definition`."""
-        measurement = self._measurement(self._spacings[definition.spacing])
-        expected = Outcome(value=measurement.value(definition.metric, definition.convention))
-        outcome = series.outcome(self._case.name, metric)
-        return self._case.close(metric, outcome, expected, TOLERANCES[series.precision])
+@cache
+def conventions() -> tuple[Convention, ...]:
+    """Return every valid convention, the plainer ones first."""
+    valid = []
+    for chosen in itertools.product(*CHOICES.values()):
+        fields: dict[str, Any] = dict(zip(CHOICES, chosen, strict=True))
+        with contextlib.suppress(InputError):
+            valid.append(Convention(**fields))
+    return tuple(valid)
+
+
+@cache
+def variants(metric: Metric, near: Convention = PRESETS["monai"]) -> tuple[Definition, ...]:
+    """Return a definition for each set of choices that `metric` depends on, the nearest first.
+
+    The other choices are those of `near`, wherever that is valid.
+    """
+    words = set(near.signature.split())
+    distinct: dict[tuple[str, ...], Convention] = {}
+    for each in sorted(conventions(), key=lambda each: len(words - set(each.signature.split()))):
+        distinct.setdefault(tuple(getattr(each, field) for field in _fields(metric)), each)
+    return tuple(
+        Definition(metric=metric, convention=each, scale=scale)
+        for scale in ((1.0,) if metric.length_power else (1.0, PERCENT))
+        for each in distinct.values()
+    )
+
+
+def relatives(asked: Metric) -> list[Metric]:
+    """Return `asked`, then each formula that a function of its name may really compute."""
+    if asked.is_overlap:
+        names = list(OVERLAP_KINDS)
+    else:
+        stems = [str(replace(asked, direction=None))] if asked.parameter is not None else []
+        stems += ["nsd@1", "nsd@2", "nsd@3"] if asked.kind == "nsd" else ["hd", "hd95"]
+        names = [stem + direction for stem in stems for direction in _DIRECTIONS]
+        names += _LENGTHS if asked.length_power else ()
+    slip = fraction_slip(asked)
+    return list(dict.fromkeys([asked, *map(Metric.parse, names), *([slip] if slip else [])]))
+
+
+def fraction_slip(asked: Metric) -> Metric | None:
+    """Return what a percentile becomes if it is handed over as a fraction: hd0.95 for hd95."""
+    if asked.kind == "hd" and asked.parameter:
+        return replace(asked, parameter=round(asked.parameter / PERCENT, 10))
+    return None
 
 
 def declared(series: Series, metric: str) -> Definition:
@@ -74,10 +181,15 @@ def followed(
         if any(series.outcome(case.name, metric).finite for case in cases)
     }
     for case in cases:
-        oracle = _Oracle(case)
-        for key, left in standing.items():
-            if key[0].outcome(case.name, key[1]).finite:
-                standing[key] = [each for each in left if oracle.agrees(*key, each)]
+        pair = case.pair
+        for (series, metric), left in standing.items():
+            if (got := series.outcome(case.name, metric)).finite:
+                tolerance = TOLERANCES[series.precision]
+                left[:] = [
+                    each
+                    for each in left
+                    if case.close(metric, got, Outcome(value=each.value(pair)), tolerance)
+                ]
     return {key: next(iter(standing.get(key, ())), None) for key in asked}
 
 
@@ -95,15 +207,15 @@ def named(definition: Definition, stated: Definition) -> str:
 
 def _candidates(stated: Definition) -> list[Definition]:
     """Return the definitions that might pass under the name of `stated`, the nearest first."""
-    if stated.metric.is_overlap:
-        found = [replace(stated, metric=Metric(kind=kind)) for kind in OVERLAP_KINDS]
-    else:
-        found = [
-            Definition(metric=other, convention=convention, spacing=spacing)
-            for other in _relatives(stated.metric)
-            for convention in _conventions(other, stated.convention)
-            for spacing in _SPACINGS
-        ]
+    found = [
+        replace(each, spacing=spacing)
+        for metric in relatives(stated.metric)
+        for each in variants(metric, stated.convention)
+        # Meshing a user's large masks is slow, and no release has yet begun to.
+        if each.convention.points not in _SURFACES
+        or each.convention.points == stated.convention.points
+        for spacing in (_SPACINGS[:1] if metric.is_overlap else _SPACINGS)
+    ]
     return sorted(found, key=lambda each: len(stated.differences(each)))
 
 
@@ -116,30 +228,21 @@ def _preset(definition: Definition, stated: Definition) -> str:
     )
 
 
-def _relatives(metric: Metric) -> list[Metric]:
-    """Return `metric`, and the formulas that get confused with it."""
-    if str(metric) in _MEANS:
-        return list(dict.fromkeys([metric, *map(Metric.parse, _MEANS)]))
-    if metric.kind not in ("hd", "nsd"):
-        return [metric]
-    numbers = [metric.parameter]
-    if metric.kind == "hd":
-        numbers += [None, 95.0, *([metric.parameter / 100] if metric.parameter else [])]
-    return [
-        replace(metric, parameter=number, direction=direction)
-        for number in dict.fromkeys(numbers)
-        for direction in dict.fromkeys([metric.direction, None, "from-ref", "from-pred"])
-    ]
+@cache
+def _fields(metric: Metric) -> tuple[str, ...]:
+    if metric.is_overlap:
+        return ()
+    percentile = metric.kind == "hd" and metric.parameter is not None
+    used = {
+        "weights": percentile or metric.kind not in ("hd", "hd-squared"),
+        "percentile": percentile,
+        "directions": percentile and not metric.direction,
+        "nsd": metric.kind == "nsd" and not metric.direction,
+    }
+    return tuple(field for field in CHOICES if used.get(field, True))
 
 
-def _conventions(metric: Metric, stated: Convention) -> Iterator[Convention]:
-    """Yield every valid convention, varying only the choices that bear on `metric`."""
-    options = {name: CHOICES[name] for name in ("weights", "distance", "edge")}
-    options["points"] = tuple(dict.fromkeys([stated.points, *_LATTICES]))
-    if metric.kind == "hd" and metric.parameter is not None:
-        options |= {name: CHOICES[name] for name in ("percentile", "directions")}
-    if metric.kind == "nsd":
-        options["nsd"] = CHOICES["nsd"]
-    for chosen in itertools.product(*options.values()):
-        with contextlib.suppress(InputError):
-            yield replace(stated, **dict(zip(options, chosen, strict=True)))  # type: ignore[arg-type]
+def _as_slab(pair: MaskPair) -> MaskPair:
+    """Put an empty slice on each side, or the reference would take the volume for an image."""
+    masks = np.pad(np.stack([pair.reference, pair.prediction])[..., None], [(0, 0)] * 3 + [(1, 1)])
+    return MaskPair.of(masks[0], masks[1], (*pair.spacing, 1.0))

@@ -1,34 +1,57 @@
-"""Turning ``FILE.py:FUNCTION`` or ``module:function`` into a row of the adapter table."""
+"""Turning a user's function into a row of the adapter table."""
 
-import importlib.util
+import ast
 import keyword
+import pickle
+import re
 import sys
+import tokenize
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from maskgauge.adapters.table import ANY_METRIC, REFERENCE, Adapter
 from maskgauge.core.errors import InputError
+from maskgauge.harness.audit.excerpts import excerpt
 
 MODULE = "maskgauge.adapters.function"
 
-_TAKEN = ("reference", "prediction", "spacing", "np", "sys")
+_TAKEN = ("reference", "prediction", "spacing", "before", "example", "np")
+_MOST_BYTES = 2_000_000
 
 
 def function_adapter(target: str) -> Adapter:
-    """Return a row whose `setup` option is the code that imports the function, as a user would."""
+    """Return the row of ``FILE.py:FUNCTION`` or ``module:function``."""
     source, _, name = target.rpartition(":")
-    if not source or not all(map(_is_name, name.split("."))):
+    if not source or not _is_dotted(name):
         raise InputError(f"{target!r} names no function: write FILE.py:FUNCTION or module:function")
     first, dot, rest = name.partition(".")
     alias = "audited" if first in _TAKEN else first
-    imported = first if alias == first else f"{first} as {alias}"
     if source.endswith(".py"):
-        lines = _from_file(Path(source).expanduser().absolute(), first, alias, imported)
-    elif all(map(_is_name, source.split("."))):
-        top = source.partition(".")[0]
-        local = Path(top).is_dir() or Path(f"{top}.py").is_file()
-        lines = [*(_on_path(Path.cwd()) if local else []), f"from {source} import {imported}"]
+        options = _from_file(Path(source).expanduser().absolute(), first, alias)
+    elif _is_dotted(source):
+        options = _from_module(source, Path.cwd(), first, alias)
     else:
         raise InputError(f"{source!r} is neither a .py file nor a module's name")
+    return _row(target, name=alias + dot + rest, **options)
+
+
+def live_adapter(function: Callable[..., Any]) -> Adapter:
+    """Return the row of a function in this process, such as one from a notebook."""
+    import cloudpickle
+
+    name = getattr(function, "__name__", "")
+    alias = name if _is_dotted(name) and name not in _TAKEN else "audited"
+    try:
+        packed = cloudpickle.dumps(function)
+    except (pickle.PicklingError, TypeError) as error:
+        raise InputError(f"{name or function} cannot be sent to a process: {error}") from error
+    setup = f"import pickle, sys\nsys.path += {sys.path!r}\n{alias} = pickle.loads({packed!r})"
+    return _row(name or alias, name=alias, setup=setup, shown=f"# Define {alias} here.")
+
+
+def _row(target: str, **options: str) -> Adapter:
+    """`setup` is the code that defines `name`, and `shown` stands for that code in a snippet."""
     return Adapter(
         name=target,
         module=MODULE,
@@ -36,41 +59,62 @@ def function_adapter(target: str) -> Adapter:
         import_name="numpy",
         convention=REFERENCE.convention,  # a function declares none, and is never held to this
         metrics=(ANY_METRIC,),
-        options={"setup": "\n".join(lines), "name": alias + dot + rest},
+        options=options,
         precision="float32",
     )
 
 
-def _from_file(file: Path, name: str, alias: str, imported: str) -> list[str]:
+def _from_module(module: str, root: Path, name: str, alias: str) -> dict[str, str]:
+    code = f"from {module} import {name}" + ("" if alias == name else f" as {alias}")
+    if _lies_in(root, module):
+        code = f"import sys\nsys.path.insert(0, {str(root)!r})\n{code}"
+    return {"setup": code, "shown": code}
+
+
+def _from_file(file: Path, name: str, alias: str) -> dict[str, str]:
+    code = excerpt(_read(file), name, str(file))
+    root = file.parent
+    while (root / "__init__.py").is_file() and root.name.isidentifier():
+        root = root.parent
+    nodes = list(ast.walk(ast.parse(code)))
+    sources = [each for each in nodes if isinstance(each, ast.ImportFrom)]
+    if any(each.level for each in sources):
+        parts = file.with_suffix("").relative_to(root).parts
+        module = ".".join(parts).removesuffix(".__init__")
+        if root == file.parent or not _is_dotted(module):
+            raise InputError(f"{file} has a relative import, but is no module of a package")
+        return _from_module(module, root, name, alias)
+    if alias != name:
+        code += f"\n{alias} = {name}"
+    imported = [str(each.module) for each in sources]
+    imported += [it.name for each in nodes if isinstance(each, ast.Import) for it in each.names]
+    folders = [file.parent, root, Path.cwd()]
+    folder = next((each for each in folders if any(_lies_in(each, it) for it in imported)), None)
+    shown = re.sub(r"\n{4,}", "\n\n\n", code).strip()
+    return {
+        "setup": code,
+        "shown": f"# Run this in {str(folder)!r}.\n{shown}" if folder else shown,
+        "file": str(file),
+        "folder": str(folder or file.parent),
+    }
+
+
+def _read(file: Path) -> str:
     if not file.is_file():
         raise InputError(f"there is no file {file}")
-    root = file.parent
-    while (root / "__init__.py").is_file() and _is_name(root.name):
-        root = root.parent
-    parts = file.with_suffix("").relative_to(root).parts
-    if _is_name(file.stem) and not _hides_a_module(parts[0], root):
-        siblings = [] if root == file.parent else [f"sys.path.append({str(file.parent)!r})"]
-        return [*_on_path(root), *siblings, f"from {'.'.join(parts)} import {imported}"]
-    return [
-        "import runpy, sys",
-        f"sys.path.append({str(file.parent)!r})",
-        f"{alias} = runpy.run_path({str(file)!r})[{name!r}]",
-    ]
+    if file.stat().st_size > _MOST_BYTES:
+        raise InputError(f"{file} is over {_MOST_BYTES:,} bytes: audit it as module:function")
+    try:
+        with tokenize.open(file) as lines:
+            return lines.read()
+    except (SyntaxError, UnicodeError) as error:
+        raise InputError(f"{file} is not Python in UTF-8: {error}") from error
 
 
-def _on_path(folder: Path) -> list[str]:
-    return ["import sys", f"sys.path.insert(0, {str(folder)!r})"]
+def _lies_in(folder: Path, module: str) -> bool:
+    top = module.partition(".")[0]
+    return (folder / top).is_dir() or (folder / f"{top}.py").is_file()
 
 
-def _hides_a_module(name: str, root: Path) -> bool:
-    """Whether importing `name` from `root` could give, or take the place of, another module."""
-    if name in sys.stdlib_module_names or name.startswith("__"):
-        return True
-    found = importlib.util.find_spec(name)
-    return bool(found and found.origin) and not (
-        Path(found.origin if found else "") in (root / f"{name}.py", root / name / "__init__.py")
-    )
-
-
-def _is_name(text: str) -> bool:
-    return text.isidentifier() and not keyword.iskeyword(text)
+def _is_dotted(text: str) -> bool:
+    return all(each.isidentifier() and not keyword.iskeyword(each) for each in text.split("."))

@@ -1,71 +1,92 @@
 """Which known definitions give what the subject gives."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
+from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MaskPair
 from maskgauge.harness.audit import probes
-from maskgauge.harness.audit.definitions import Definition, relatives, under_every_convention
 from maskgauge.harness.audit.subject import Subject
+from maskgauge.harness.definitions import Definition, relatives, variants
 
 Evidence = Sequence[tuple[MaskPair, float]]
 
-# Only these say what the image's edge does to them. For other points it is one more definition.
+# These have two known answers to the image's edge, so a third is a fault. For other points a
+# third is one more definition.
 _VOXEL_POINTS = ("filled", "face-border", "full-border")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Naming:
-    """The definitions that fit, all of one formula.
+    """What the code really computes when it is asked for `metric` in `ndims` dimensions.
 
     Attributes
     ----------
     fits
-        Those that fit in every dimension or, failing that, in the highest where any does.
-    by_ndim
-        Those that fit in each dimension that the subject takes.
+        The definitions that give its values, all of one formula. Empty if none is known.
     nearest
-        The first that fits, or the one with the least mean relative error.
+        The first that fits, or the one with the least error.
     """
 
-    fits: Sequence[Definition]
-    by_ndim: Mapping[int, Sequence[Definition]]
+    metric: Metric
+    ndims: tuple[int, ...]
+    fits: tuple[Definition, ...]
     nearest: Definition
-    evidence: Evidence
 
 
-def name(subject: Subject, ndims: Sequence[int], dtype: str) -> Naming:
-    """Measure the plain probes, stored as `dtype`, and keep the definitions that agree."""
+def name(subject: Subject, ndims: Sequence[int], dtypes: Sequence[str]) -> tuple[str, list[Naming]]:
+    """Return the first of `dtypes` in which the subject follows a definition, and its namings.
 
-    def measured(pairs: Sequence[MaskPair]) -> Evidence:
-        found = [(pair, subject(probes.stored(pair, dtype))) for pair in pairs]
-        return [(pair, outcome.value) for pair, outcome in found if outcome.finite]
+    There is one naming, or one for each dimension if no definition fits them all.
+    """
+    for dtype in dtypes:
+        groups = _fits(subject, ndims, dtype)
+        if any(groups.values()):
+            break
+    else:
+        dtype, groups = dtypes[0], {tuple(ndims): []}
+    return dtype, [
+        Naming(
+            metric=subject.metric,
+            ndims=some,
+            fits=tuple(fits),
+            nearest=fits[0] if fits else _nearest(subject, some, dtype),
+        )
+        for some, fits in groups.items()
+    ]
 
-    def fitting(some: Sequence[int]) -> Sequence[Definition]:
-        inside = [each for ndim in some for each in inner[ndim]]
-        edge = [each for ndim in some for each in on_edge[ndim]]
-        for metric in relatives(subject.metric) if inside else ():
-            found = _agreeing(under_every_convention(metric), inside, subject.rounding)
-            if found := _agreeing(found, edge, subject.rounding) or [
-                each for each in found if each.convention.points in _VOXEL_POINTS
-            ]:
-                exact = _agreeing(found, [*inside, *edge], subject.rounding, ties=False)
-                return exact or found
-        return []
 
-    inner = {ndim: measured(probes.inner(ndim)) for ndim in ndims}
-    on_edge = {ndim: measured(probes.on_edge(ndim)) for ndim in ndims}
-    evidence = [each for ndim in ndims for each in (*inner[ndim], *on_edge[ndim])]
-    fits = fitting(ndims)
-    by_ndim = {ndim: fits or (fitting([ndim]) if len(ndims) > 1 else []) for ndim in ndims}
-    fits = next(filter(None, reversed(by_ndim.values())), [])
-    nearest = fits[0] if fits else _nearest(subject, evidence)
-    return Naming(fits=fits, by_ndim=by_ndim, nearest=nearest, evidence=evidence)
+def _fits(
+    subject: Subject, ndims: Sequence[int], dtype: str
+) -> dict[tuple[int, ...], list[Definition]]:
+    def among(definitions: Iterable[Definition], *some: int) -> list[Definition]:
+        inside = _measured(subject, (pair for n in some for pair in probes.inner(n)), dtype)
+        edge = _measured(subject, (pair for n in some for pair in probes.on_edge(n)), dtype)
+        found = _agreeing(definitions, inside, subject.rounding) if inside else []
+        found = _agreeing(found, edge, subject.rounding) or [
+            each for each in found if each.convention.points in _VOXEL_POINTS
+        ]
+        return _agreeing(found, [*inside, *edge], subject.rounding, ties=False) or found
+
+    def fitting(*some: int) -> list[Definition]:
+        found = (among(variants(metric), *some) for metric in relatives(subject.metric))
+        return next(filter(None, found), [])
+
+    if (everywhere := fitting(*ndims)) or len(ndims) == 1:
+        return {tuple(ndims): everywhere}
+    volumes = fitting(3)
+    slabs = among((replace(each, slab=True) for each in volumes), 2)
+    return {(3,): volumes, (2,): slabs or fitting(2)}
+
+
+def _measured(subject: Subject, pairs: Iterable[MaskPair], dtype: str) -> Evidence:
+    found = ((pair, subject(probes.stored(pair, dtype))) for pair in pairs)
+    return [(pair, outcome.value) for pair, outcome in found if outcome.finite]
 
 
 def _agreeing(
-    definitions: Sequence[Definition], evidence: Evidence, tolerance: float, *, ties: bool = True
+    definitions: Iterable[Definition], evidence: Evidence, tolerance: float, *, ties: bool = True
 ) -> list[Definition]:
     return [
         each
@@ -74,12 +95,18 @@ def _agreeing(
     ]
 
 
-def _nearest(subject: Subject, evidence: Evidence) -> Definition:
-    def error(definition: Definition) -> float:
-        return sum(_apart(value, definition.value(pair)) for pair, value in evidence)
-
-    known = (each for some in relatives(subject.metric) for each in under_every_convention(some))
-    return min(known, key=error)
+def _nearest(subject: Subject, ndims: Sequence[int], dtype: str) -> Definition:
+    evidence = _measured(subject, (pair for ndim in ndims for pair in probes.plain(ndim)), dtype)
+    nearest, least = variants(subject.metric)[0], math.inf
+    for definition in (each for some in relatives(subject.metric) for each in variants(some)):
+        error = 0.0
+        for pair, value in evidence:
+            error += _apart(value, definition.value(pair))
+            if error >= least:
+                break
+        if error < least:
+            nearest, least = definition, error
+    return nearest
 
 
 def _apart(first: float, second: float) -> float:

@@ -18,6 +18,7 @@ from maskgauge.core.pair import MaskPair
 
 Mask = NDArray[Any]
 
+DTYPES = ("bool", "uint8", "int64", "float32")
 UNEVEN = {2: (2.5, 0.75), 3: (3.0, 1.25, 0.5)}
 
 _SIDES = {2: 20, 3: 9}
@@ -29,8 +30,8 @@ def mapped(pair: MaskPair, change: Callable[[Mask], Mask]) -> MaskPair:
     return replace(pair, reference=change(pair.reference), prediction=change(pair.prediction))
 
 
-def stored(pair: MaskPair, dtype: str, label: int = 1) -> MaskPair:
-    return mapped(pair, lambda mask: ((mask != 0) * label).astype(dtype))
+def stored(pair: MaskPair, dtype: str) -> MaskPair:
+    return mapped(pair, lambda mask: mask.astype(dtype))
 
 
 def swapped(pair: MaskPair) -> MaskPair:
@@ -41,13 +42,38 @@ def spaced(pair: MaskPair, spacing: Sequence[float]) -> MaskPair:
     return replace(pair, spacing=tuple(spacing))
 
 
-def is_square(pair: MaskPair) -> bool:
-    return len(set(pair.reference.shape)) == 1
+def lengthened(mask: Mask, axis: int) -> Mask:
+    """Return the mask with as much background again before it, along one axis."""
+    return np.concatenate([np.zeros_like(mask), mask], axis)
+
+
+def with_far_guess(pair: MaskPair) -> MaskPair:
+    """Give the empty mask one voxel, in the corner that is farthest from the other."""
+    name = "prediction" if pair.reference.any() else "reference"
+    guess = getattr(pair, name).copy()
+    centre = np.argwhere(np.logical_or(pair.reference, pair.prediction)).mean(axis=0)
+    guess[tuple(np.where(2 * centre < guess.shape, -1, 0))] = 1
+    return replace(pair, **{name: guess})
+
+
+def overlap(pair: MaskPair) -> bool:
+    return bool(np.logical_and(pair.reference, pair.prediction).any())
 
 
 def touches_edge(pair: MaskPair) -> bool:
     either = (pair.reference != 0) | (pair.prediction != 0)
     return bool(either.sum() > either[(s_[1:-1],) * either.ndim].sum())
+
+
+def plain(ndim: int) -> tuple[MaskPair, ...]:
+    return *inner(ndim), *on_edge(ndim)
+
+
+@cache
+def few(ndim: int) -> tuple[MaskPair, ...]:
+    """Pairs to pad, flip and convert. The last shares more voxels than a byte can count."""
+    side = _SIDES[ndim] + 2
+    return *inner(ndim)[:3], _cubes(ndim, side, [s_[1:-1]], [s_[2:-1]])
 
 
 @cache
@@ -95,15 +121,19 @@ def misses(ndim: int) -> tuple[MaskPair, ...]:
 
 
 def extremes(ndim: int) -> tuple[MaskPair, ...]:
-    """Single voxels, a line, masks that fill the image, and a distance that overflows a byte."""
+    """Single voxels, a line, and masks that fill the image."""
     full, line = _cubes(ndim, 6, [s_[:]], [s_[2:4]]), s_[3, 1:6, 3][:ndim]
     return (
         _cubes(ndim, 7, [s_[1:2]], [s_[4:5]]),
         _boxes((7,) * ndim, [line], [(s_[1:5],) * ndim]),
         full,
         swapped(full),
-        _boxes((5, 5, 300)[-ndim:], [s_[1:4, 1:4, 1:4][-ndim:]], [s_[1:3, 2:4, 280:290][-ndim:]]),
     )
+
+
+def distant(ndim: int) -> MaskPair:
+    """A distance that overflows a byte. This pair alone is not square."""
+    return _boxes((5, 5, 300)[-ndim:], [(s_[1:4],) * ndim], [s_[1:3, 2:4, 280:290][-ndim:]])
 
 
 def identical(ndim: int) -> tuple[MaskPair, ...]:
@@ -135,7 +165,11 @@ def _solid(seed: int, ndim: int) -> MaskPair:
 def _sparse(seed: int, ndim: int) -> MaskPair:
     """Scattered specks, whose distances seldom tie, so that each rank rule picks its own."""
     specks = [(1, 2), *[(1, 1)] * (2 + seed * 3 // 2)]
-    return _drawn(seed, (_SPARSE_SIDES[ndim],) * ndim, specks, [(1, 2)])
+    pair = _drawn(seed, (_SPARSE_SIDES[ndim],) * ndim, specks, [(1, 2)])
+    # Some code takes only masks that overlap.
+    shared = (_SPARSE_SIDES[ndim] // 2,) * ndim
+    pair.reference[shared] = pair.prediction[shared] = True
+    return pair
 
 
 def _drawn(seed: int, shape: tuple[int, ...], *sizes: Sequence[tuple[int, int]]) -> MaskPair:

@@ -1,0 +1,268 @@
+"""`audit`: naming each metric, applying the rules, and shrinking what they find."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, get_args
+
+from packaging.utils import canonicalize_name
+
+from maskgauge.adapters import table
+from maskgauge.adapters.faults import KNOWN_FAULTS
+from maskgauge.adapters.table import ANY_METRIC, Adapter
+from maskgauge.core.errors import InputError, MaskgaugeError, unknown
+from maskgauge.core.metric import Metric
+from maskgauge.core.pair import MaskPair
+from maskgauge.harness.audit import functions, probes
+from maskgauge.harness.audit.naming import Naming, name
+from maskgauge.harness.audit.result import KINDS, Audit, Finding
+from maskgauge.harness.audit.rules import Check, lost, rules
+from maskgauge.harness.audit.shrinking import shrink
+from maskgauge.harness.audit.subject import Subject
+from maskgauge.harness.audit.trial import Breach, Trial, Verdict
+from maskgauge.harness.client import Worker
+from maskgauge.harness.definitions import variants
+
+TIMEOUT = 20.0
+# On masks this small, a library's threads only wait for each other.
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "RAYON_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"), "1"
+)
+
+_USUAL = ("hd", "hd95", "assd", "masd", "mhd", "nsd@2", "dice", "iou")
+_FIRST_DTYPES = ("bool", "uint8", "float32")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Sighting:
+    """A breach, and how to look for it on a smaller pair."""
+
+    breach: Breach
+    trial: Trial
+    check: Check | None = None
+    pair: MaskPair | None = None
+
+
+def audit(
+    target: str | Adapter | Callable[..., Any],
+    metric: str | Metric | Iterable[str | Metric] | None = None,
+    *,
+    ndim: int | None = None,
+    dtypes: Sequence[str] | None = None,
+    timeout: float = TIMEOUT,
+    python: str | Path | None = None,
+) -> Audit:
+    """Name an implementation's convention from its behaviour, and find its faults.
+
+    Parameters
+    ----------
+    target
+        An adapter, its name, or ``"NAME==VERSION"``. Or a function of ``(reference, prediction)``
+        or ``(reference, prediction, spacing)``: itself, ``"FILE.py:FUNCTION"`` or
+        ``"module:function"``.
+    metric
+        What the function claims to compute. For an adapter, by default all that it offers.
+    ndim
+        2 or 3, for code that is meant for only one. By default, each that it takes.
+    dtypes
+        Those that its documentation allows. A wrong value in another is a trap, not a fault.
+    timeout
+        Seconds after which a call on a few hundred voxels has hung.
+    python
+        The interpreter of another environment, which need not have maskgauge.
+
+    Examples
+    --------
+    >>> found = audit("skimage", "hd")
+    >>> found.convention["points"], found.faults
+    ('filled', [])
+    """
+    if ndim not in (None, 2, 3):
+        raise InputError(f"ndim must be 2 or 3, not {ndim}")
+    if not 0 < timeout < 86_400:
+        raise InputError(f"the timeout must be some seconds, and less than a day, not {timeout}")
+    for dtype in dtypes or ():
+        if dtype not in probes.DTYPES:
+            raise unknown("dtype", dtype, probes.DTYPES)
+    row = _row(target)
+    row = replace(row, dtypes=tuple(dtypes or row.dtypes))
+    if python and isinstance(target, str) and "==" in target:
+        raise InputError("name a release or another interpreter, not both")
+    metrics = _metrics(row, metric)
+    with Worker(row, python=python, variables=ONE_THREAD) as worker:
+        return audit_in(worker, metrics, [ndim] if ndim else [2, 3], timeout)
+
+
+def audit_in(
+    worker: Worker,
+    metrics: Sequence[Metric] = (),
+    ndims: Sequence[int] = (2, 3),
+    timeout: float = TIMEOUT,
+) -> Audit:
+    """Audit a worker that has been started. By default, in each metric that it offers."""
+    row = worker.adapter
+    metrics = metrics or _metrics(row, None)
+    namings: list[Naming] = []
+    groups: dict[tuple[Verdict, str], list[_Sighting]] = {}
+    failures = []
+    for metric in metrics:
+        subject = Subject(worker=worker, metric=metric, timeout=timeout)
+        found, sightings = _examined(subject, ndims)
+        namings += found
+        if not found:
+            failures.append(f"{metric}: {sightings[0].breach.got.reason}")
+        # What a miss gets is no policy if another miss scores well.
+        lucky = any(each.breach.kind == "miss" for each in sightings)
+        for each in sightings:
+            if not (lucky and each.breach.kind == "penalty"):
+                groups.setdefault((each.breach.verdict, each.breach.kind), []).append(each)
+    if not namings:
+        raise MaskgaugeError(f"{row.name} gives no value on plain masks, for {failures[0]}")
+
+    # Shrinking a hang may use up the subject's patience, so that comes last.
+    findings = [
+        _finding(some) for some in sorted(groups.values(), key=lambda it: it[0].check is lost)
+    ]
+    order = {key: rank for rank, key in enumerate([*get_args(Verdict), *KINDS])}
+    findings.sort(key=lambda each: (order[each.verdict], order.get(each.kind, math.inf), each.kind))
+
+    library = worker.library
+    versions = {**library.dependencies, canonicalize_name(row.distribution): library.version}
+    listed = {each.kind: each for each in KNOWN_FAULTS if each.adapter == row.name}
+    known = {kind: each for kind, each in listed.items() if each.applies(versions)}
+    faults = [replace(it, known=known.get(it.kind)) for it in findings if it.verdict == "fault"]
+    return Audit(
+        adapter=row,
+        is_function=row.module == functions.MODULE,
+        library=library,
+        namings=namings,
+        faults=faults,
+        notes=[each for each in findings if each.verdict != "fault"],
+        gone=[
+            each
+            for kind, each in listed.items()
+            if len(ndims) == 2 and set(each.metrics) & set(map(str, metrics))
+            if kind not in {fault.kind for fault in faults}
+        ],
+    )
+
+
+def _row(target: str | Adapter | Callable[..., Any]) -> Adapter:
+    if isinstance(target, Adapter):
+        return target
+    if callable(target):
+        return functions.live_adapter(target)
+    if not isinstance(target, str):
+        raise InputError(f"an audit takes an adapter or a function, not {target!r:.60}")
+    if ":" in target or target.endswith(".py"):
+        return functions.function_adapter(target)
+    named, pinned, version = target.partition("==")
+    row = table.adapter(named)
+    release = (f"{row.distribution}=={version}", *row.side_install[1:])
+    return replace(row, side_install=release) if pinned else row
+
+
+def _metrics(row: Adapter, asked: str | Metric | Iterable[str | Metric] | None) -> list[Metric]:
+    is_function = row.module == functions.MODULE
+    if asked is None and not is_function:
+        offered = _USUAL if ANY_METRIC in row.metrics else row.metrics
+        # What an adapter derives is our arithmetic, not the library's.
+        own = (each for each in offered if each not in row.derived)
+        asked = [each.replace("hdN", "hd95").replace("@N", "@2") for each in own]
+    metrics = [] if asked is None else list(dict.fromkeys(Metric.parse_all(asked).values()))
+    if is_function and len(metrics) != 1:
+        raise InputError(f"say which one metric {row.name} computes, as in --metric hd95")
+    for metric in metrics:
+        if not row.call(metric):
+            raise InputError(f"{row.name} has no {metric}: it offers {', '.join(row.metrics)}")
+    return metrics
+
+
+def _examined(subject: Subject, wanted: Sequence[int]) -> tuple[list[Naming], list[_Sighting]]:
+    """Return no naming if it fails on the plainest masks: we may be calling it wrongly."""
+    taken = _taken(subject, wanted)
+    ndims = [ndim for ndim in wanted if any(ndim in each for each in taken.values())]
+    dtypes = [dtype for dtype, each in taken.items() if each == ndims] or list(taken)
+    unnamed = Naming(
+        metric=subject.metric, ndims=tuple(wanted), fits=(), nearest=variants(subject.metric)[0]
+    )
+    dtype, namings = name(subject, ndims, dtypes) if ndims else (dtypes[0], [])
+    sightings = [
+        each
+        for naming in namings
+        for ndim in naming.ndims
+        for each in _sightings(Trial(subject=subject, naming=naming, ndim=ndim, dtype=dtype))
+    ]
+    for ndim in sorted({*wanted} - {*ndims}):
+        trial = Trial(subject=subject, naming=unnamed, ndim=ndim, dtype=dtype)
+        pair = trial.stored(probes.nested(ndim))
+        if breach := lost(trial, pair):
+            namings = namings or [unnamed]
+        else:  # code for one dimension need not explain itself in the other
+            breach = trial.breach("refusal", f"{ndim}D", pair, "a value")
+        sightings.append(_Sighting(breach=breach, trial=trial))
+    return namings, sightings
+
+
+def _taken(subject: Subject, wanted: Sequence[int]) -> dict[str, list[int]]:
+    """Find a form of input that works, and return the dimensions that each dtype works in."""
+    allowed = subject.worker.adapter.dtypes or _FIRST_DTYPES
+    taken: dict[str, list[int]] = {}
+    for form in [*subject.forms, "usual"]:  # if none works, the usual one's error is reported
+        subject.form = form
+        subject.asked.clear()
+        taken = {dtype: [] for dtype in allowed}
+        for ndim in wanted:
+            for dtype in allowed:
+                pair = probes.stored(probes.nested(ndim), dtype)
+                if subject.is_lost(pair):
+                    break
+                if subject(pair).status == "value":
+                    taken[dtype].append(ndim)
+        if any(taken.values()) or subject.losses:
+            break
+    return taken
+
+
+def _sightings(trial: Trial) -> Iterator[_Sighting]:
+    for rule in rules(trial):
+        losses = trial.subject.losses
+        for pair in rule.pairs:
+            if breach := rule.check(trial, pair):
+                if breach.verdict == "refusal" and rule.check is not lost:
+                    breach = replace(breach, kind=rule.about)
+                yield _Sighting(breach=breach, trial=trial, check=rule.check, pair=pair)
+            if trial.subject.losses > losses:
+                break  # more of the same input would only hang again
+
+
+def _finding(sightings: Sequence[_Sighting]) -> Finding:
+    """Return the first of some sightings of one kind, shrunk if it is a counterexample."""
+    first = sightings[0]
+    breach, trial, check = first.breach, first.trial, first.check
+
+    def shows(pair: MaskPair) -> bool:
+        nonlocal breach
+        seen = check and check(trial, pair)
+        if not seen or _sort(seen) != _sort(breach):
+            return False
+        breach = seen
+        return True
+
+    if first.pair and (breach.verdict == "fault" or breach.kind in ("unknown", "formula")):
+        shrink(first.pair, shows)
+    return Finding(
+        verdict=breach.verdict,
+        kind=breach.kind,
+        metrics=tuple(dict.fromkeys(str(each.trial.subject.metric) for each in sightings)),
+        pair=breach.pair,
+        got=breach.got,
+        expected=breach.expected,
+        snippet=trial.subject.script(breach.pair, watching=breach.kind == "mutation"),
+    )
+
+
+def _sort(breach: Breach) -> tuple[str, ...]:
+    got = breach.got
+    return breach.verdict, breach.kind, str(got) if got.status == "error" else got.kind

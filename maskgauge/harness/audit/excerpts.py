@@ -1,0 +1,115 @@
+"""Cutting one function, and what it needs, out of a script.
+
+An evaluation script loads data and writes results as soon as it is imported. An audit must do
+neither, so it runs only the statements that the function depends on.
+"""
+
+import ast
+import symtable
+from collections.abc import Iterator
+
+from maskgauge.core.errors import InputError, unknown
+
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+# Changing these bears on whatever is imported later.
+_SETTINGS = ("sys.path", "os.environ")
+
+
+def excerpt(source: str, name: str, file: str) -> str:
+    """Return `source` with each line blanked that the global `name` does not depend on.
+
+    Examples
+    --------
+    >>> script = "import math, os\\nos.remove('x')\\ndef f(x): return math.sqrt(x)\\nprint(f(2))"
+    >>> excerpt(script, "f", "script.py").splitlines()
+    ['import math, os', '', 'def f(x): return math.sqrt(x)']
+    """
+    try:
+        symtable.symtable(source, file, "exec")
+        body = [each for each in ast.parse(source).body if not _is_main_guard(each)]
+    except (SyntaxError, ValueError, RecursionError) as error:
+        raise InputError(f"{file} is not valid Python: {error}") from None
+    names = {each: _names(each) for each in body}
+    imported = {it for each in body for node in _at_once(each) for it in _imports(node)}
+    if "*" not in imported and not any(name in bound for bound, _ in names.values()):
+        functions = [each.name for each in body if isinstance(each, _DEFINITIONS)]
+        raise unknown("function", name, functions or ["none: the file defines no function"])
+
+    def sets(statement: ast.stmt) -> set[str]:
+        bound, used = names[statement]
+        if name in used and name not in bound and not isinstance(statement, _DEFINITIONS):
+            return set()  # the script's own work
+        if _is_setting(statement):
+            return {name}
+        return bound | (set(_changed(statement)) - imported)
+
+    gives = {each: sets(each) for each in body}
+    needed, kept = {name}, set[ast.stmt]()
+    while more := [each for each in body if each not in kept and gives[each] & needed]:
+        kept.update(more)
+        needed.update(*(names[each][1] for each in more))
+    lines = source.split("\n")
+    left = [""] * len(lines)
+    for each in kept:
+        start = min(node.lineno for node in [each, *getattr(each, "decorator_list", [])]) - 1
+        left[start : each.end_lineno] = lines[start : each.end_lineno]
+    for each in body:  # a line that is shared with a statement that must not run
+        if each not in kept and left[each.lineno - 1]:
+            shared = [it for it in body if it in kept and it.lineno == each.lineno]
+            left[each.lineno - 1] = "; ".join(map(ast.unparse, shared)) or left[each.lineno - 1]
+    return "\n".join(left).rstrip()
+
+
+def _names(statement: ast.stmt) -> tuple[set[str], set[str]]:
+    """Return the globals that a statement binds, and those that it reads at any time."""
+    top = symtable.symtable(ast.unparse(statement), "script", "exec")
+    bound = {it.get_name() for it in top.get_symbols() if it.is_assigned() or it.is_imported()}
+    used, scopes = set(), [top]
+    for scope in scopes:
+        scopes += scope.get_children()
+        used |= {
+            it.get_name() for it in scope.get_symbols() if it.is_global() and it.is_referenced()
+        }
+    return bound, used
+
+
+def _at_once(node: ast.AST) -> Iterator[ast.AST]:
+    """Walk the part of a statement that runs when it is reached, without any function's body."""
+    yield node
+    inside = node.decorator_list if isinstance(node, _DEFINITIONS) else ast.iter_child_nodes(node)
+    for child in inside:
+        yield from _at_once(child)
+
+
+def _imports(node: ast.AST) -> list[str]:
+    return [(node.asname or node.name).partition(".")[0]] if isinstance(node, ast.alias) else []
+
+
+def _targets(statement: ast.stmt) -> Iterator[ast.expr]:
+    """Yield what a statement may change: ``a[0] = 1``, ``a.append(1)``, ``@a.register``."""
+    for node in _at_once(statement):
+        match node:
+            case ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store()):
+                yield node.value
+            case ast.Expr(value=ast.Call(func=ast.Attribute(value=owner))):
+                yield owner
+            case ast.FunctionDef():
+                yield from node.decorator_list
+
+
+def _changed(statement: ast.stmt) -> Iterator[str]:
+    for target in _targets(statement):
+        yield ast.unparse(target).partition(".")[0].partition("[")[0].partition("(")[0]
+
+
+def _is_setting(statement: ast.stmt) -> bool:
+    """Whether it is ``import *``, is from ``__future__``, or only sets the path or environment."""
+    if isinstance(statement, ast.ImportFrom):
+        return statement.module == "__future__" or statement.names[0].name == "*"
+    targets = [ast.unparse(each) for each in _targets(statement)]
+    simple = not isinstance(statement, ast.For | ast.While | ast.With)
+    return simple and bool(targets) and all(each in _SETTINGS for each in targets)
+
+
+def _is_main_guard(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.If) and "'__main__'" in ast.unparse(statement.test)

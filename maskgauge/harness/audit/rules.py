@@ -1,0 +1,330 @@
+"""The rules of an audit. None knows of any library, or of any fault that has been seen.
+
+A rule takes a pair and returns a breach or None, so the same rule can judge a shrunk pair. Where
+a definition fits, it says what is expected. Where none does, the subject is held to itself.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from maskgauge.core.metric import Metric
+from maskgauge.core.pair import MaskPair
+from maskgauge.harness.audit import probes
+from maskgauge.harness.audit.trial import Breach, Trial
+from maskgauge.harness.definitions import close, fraction_slip, variants
+
+Check = Callable[[Trial, MaskPair], Breach | None]
+
+# A mesh's triangles change a little under a flip, so an unknown definition gets this much slack.
+_MESH_SLACK = 0.05
+# A distance this many diagonals long is no measurement, in whatever unit.
+_ABSURD = 1000
+_SYMMETRIC_OVERLAPS = ("dice", "iou", "voe")
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`check`, and the pairs to try it on. `about` names such input, for a subject's refusal."""
+
+    check: Check
+    pairs: Sequence[MaskPair]
+    about: str = "other"
+
+
+def rules(trial: Trial) -> Iterator[Rule]:
+    """Yield the rules. Each may rely on the earlier ones having been applied."""
+    ndim = trial.ndim
+
+    def on(check: Check, pairs: Sequence[MaskPair], about: str = "other") -> Rule:
+        return Rule(check, [trial.stored(pair) for pair in pairs], about)
+
+    plain, few = probes.plain(ndim), probes.few(ndim)
+    yield on(_disjoint, [probes.shifted(ndim)], "disjoint")
+    yield on(_formula, plain)
+    yield on(_tie, plain)
+    yield on(_identity, probes.identical(ndim))
+    yield on(_blind, plain)
+    yield on(_asymmetry, plain)
+    yield on(_value, [*plain, *probes.extremes(ndim)])
+    yield on(_spacing, [*few, probes.shifted(ndim)], "spacing")
+    yield on(_scaling, few, "spacing")
+    for width in (3, (0, 5)):
+        yield on(_invariant("padding", partial(np.pad, pad_width=width)), few)
+    oblong = [
+        on(_invariant("non-square", partial(probes.lengthened, axis=axis)), pairs, "non-square")
+        for pairs in (probes.identical(ndim)[:1], few)
+        for axis in (-1, 0)
+    ]
+    yield from oblong
+    if not any(rule.check(trial, pair) for rule in oblong for pair in rule.pairs):
+        yield on(_value, [probes.distant(ndim)])
+    for axis in range(ndim):
+        yield on(_invariant("flip", partial(np.flip, axis=axis), _MESH_SLACK), few)
+        if axis:
+            swap = partial(np.swapaxes, axis1=0, axis2=axis)
+            yield on(_invariant("transposition", swap, _MESH_SLACK), few)
+    for dtype in probes.DTYPES:
+        yield on(partial(_dtype, dtype=dtype), few, "dtype")
+    yield on(_labels, few, "labels")
+    if ndim == 3:
+        yield on(_thin, [probes.nested(2)], "thin")
+    yield on(_unrepeatable, few)
+    yield on(_miss, probes.misses(ndim), "empty")
+    asked = [pair for pair, _ in trial.subject.asked.values() if pair.reference.ndim == ndim]
+    yield Rule(_mutation, asked)
+    yield Rule(lost, asked)
+
+
+def lost(trial: Trial, pair: MaskPair) -> Breach | None:
+    """The call hung, or its process died."""
+    if not trial.subject.is_lost(pair):
+        return None
+    kind = {"Hang": "hang", "Crash": "abort"}.get(str(trial(pair)))
+    if kind is None:
+        return trial.breach("refusal", "unasked", pair, "an answer")
+    return trial.breach("fault", kind, pair, "an answer")
+
+
+def _formula(trial: Trial, pair: MaskPair) -> Breach | None:
+    """It follows no known definition, or one of another formula than its name says."""
+    got, definition, asked = trial(pair), trial.definition, trial.subject.metric
+    if not got.finite:
+        return None
+    if not trial.naming.fits:
+        if definition.gives(got.value, pair, trial.subject.rounding):
+            return None
+        return trial.breach("definition", "unknown", pair, definition.value(pair))
+    expected = replace(definition, metric=asked, scale=1.0, slab=False).value(pair)
+    if trial.agree(got.value, expected) or not trial.is_sound(pair):
+        return None
+    if definition.metric == fraction_slip(asked):
+        return trial.breach("fault", "percentile", pair, expected)
+    if definition.formula != str(asked):
+        return trial.breach("definition", "formula", pair, expected)
+    return trial.breach("definition", "slab", pair, expected) if definition.slab else None
+
+
+def _tie(trial: Trial, pair: MaskPair) -> Breach | None:
+    got, rounding = trial(pair), trial.subject.rounding
+    exact = any(each.gives(got.value, pair, rounding, ties=False) for each in trial.naming.fits)
+    if exact or not any(each.gives(got.value, pair, rounding) for each in trial.naming.fits):
+        return None
+    return trial.breach("tie", "tie", pair, trial.definition.value(pair))
+
+
+def _identity(trial: Trial, pair: MaskPair) -> Breach | None:
+    if not np.array_equal(pair.reference, pair.prediction):
+        return None
+    if not trial.agree(trial.definition.value(pair), trial.perfect):
+        return None  # it is undefined, as for a mask without a border
+    return trial.judge(
+        pair, "identity" if trial(pair).status == "value" else "crash", trial.perfect
+    )
+
+
+def _blind(trial: Trial, pair: MaskPair) -> Breach | None:
+    """A perfect score for masks that every convention tells apart."""
+    metric = trial.definition.metric
+    if not trial.agree(trial(pair).value, trial.perfect):
+        return None
+    if trial.follows(trial.perfect, pair) and not trial.definition.slab:
+        return None
+    # A percentile or a median may fairly pass over a small error. The largest distance may not.
+    if probes.overlap(pair) and trial.subject.metric != Metric(kind="hd"):
+        return None
+    values = (each.value(pair) for each in variants(metric) if each.convention.points != "subvoxel")
+    if any(trial.agree(value, metric.best) for value in values):
+        return None
+    return trial.breach("fault", "blind", pair, replace(trial.definition, slab=False).value(pair))
+
+
+def _asymmetry(trial: Trial, pair: MaskPair) -> Breach | None:
+    asked = trial.subject.metric
+    if asked.direction or (asked.is_overlap and asked.kind not in _SYMMETRIC_OVERLAPS):
+        return None
+    # A known formula that is symmetric leaves only ties and wrong values, which have their rules.
+    formula = trial.definition.metric
+    if trial.naming.fits and not formula.direction and not formula.is_overlap:
+        return None
+    got, other = trial(pair), trial(probes.swapped(pair))
+    if not (got.finite and other.finite) or trial.agree(got.value, other.value):
+        return None
+    return trial.breach("fault", "asymmetry", pair, other.value)
+
+
+def _disjoint(trial: Trial, pair: MaskPair) -> Breach | None:
+    """Masks that share no voxel are refused, or scored as if one were empty."""
+    got, expected = trial(pair), trial.definition.value(pair)
+    if got.finite or probes.overlap(pair):
+        return None
+    if got.status != "value":
+        return trial.failure(pair, "crash", expected)
+    if got.kind != trial(trial.stored(probes.misses(trial.ndim)[0])).kind:
+        return None
+    return trial.breach("trap" if got.kind == "NaN" else "definition", "disjoint", pair, expected)
+
+
+def _value(trial: Trial, pair: MaskPair) -> Breach | None:
+    """On masks that are not empty, it gives a value that is possible, and is its definition's."""
+    got, definition = trial(pair), trial.definition
+    apart = trial.stored(probes.shifted(trial.ndim))
+    if not got.finite and not probes.overlap(pair) and _disjoint(trial, apart):
+        return None
+    expected = definition.value(pair)
+    if got.status != "value":
+        if math.isnan(expected):
+            return _undefined(trial, pair)
+        return trial.failure(pair, "crash", expected if math.isfinite(expected) else "a value")
+    if breach := _impossible(trial, pair):
+        return breach
+    if not math.isfinite(expected) or (got.finite and not trial.naming.fits):
+        return None
+    return trial.judge(pair, "value", expected)
+
+
+def _impossible(trial: Trial, pair: MaskPair) -> Breach | None:
+    got, metric = trial(pair), trial.definition.metric
+    if not got.finite or metric.is_overlap:
+        return None
+    largest = pair.diagonal**metric.length_power if metric.length_power else trial.definition.scale
+    if -trial.subject.margin <= got.value <= _ABSURD * largest:
+        return None
+    if got == trial(trial.stored(probes.misses(trial.ndim)[0])):
+        return None  # its penalty for a miss
+    return trial.breach("fault", "range", pair, f"from 0 to {largest:.4g}")
+
+
+def _spacing(trial: Trial, pair: MaskPair) -> Breach | None:
+    if not trial.is_sound(pair):
+        return None
+    steps = probes.UNEVEN[trial.ndim]
+    uneven, reverse = probes.spaced(pair, steps), probes.spaced(pair, steps[::-1])
+    got, expected = trial(uneven), trial.definition.value(uneven)
+    if got.status != "value":
+        return trial.failure(uneven, "spacing", expected)
+    if trial.naming.fits:
+        return _misread(trial, trial.judge(uneven, "spacing", expected))
+    # Without a definition, only the order of two values that lie far apart can tell.
+    other, others = trial(reverse).value, trial.definition.value(reverse)
+    if close(expected, others, 0.5):
+        return None
+    if got == trial(reverse) == trial(pair):
+        return trial.breach("fault", "spacing-ignored", uneven, f"about {expected:.3g}")
+    if (got.value - other) * (expected - others) < 0 and not close(got.value, other, 0.25):
+        return trial.breach("fault", "spacing-reversed", uneven, other)
+    return None
+
+
+def _scaling(trial: Trial, pair: MaskPair) -> Breach | None:
+    """Distances shrink with the voxels."""
+    power = trial.definition.metric.length_power
+    if not trial.is_sound(pair) or not (trial.naming.fits or power):
+        return None
+    scaled = probes.spaced(pair, (0.7,) * trial.ndim)
+    breach = trial.judge(scaled, "spacing", 0.7**power * trial(pair).value, _MESH_SLACK)
+    if breach and breach.got == trial(pair):
+        return replace(breach, kind="spacing-ignored")
+    return breach
+
+
+def _misread(trial: Trial, breach: Breach | None) -> Breach | None:
+    """Say what was done with the spacing, if that explains a wrong value."""
+    for way in ("ignored", "reversed"):
+        if breach and any(
+            replace(each, spacing=way).gives(breach.got.value, breach.pair, trial.subject.rounding)
+            for each in trial.naming.fits
+        ):
+            return replace(breach, kind=f"spacing-{way}")
+    return breach
+
+
+def _invariant(kind: str, change: Callable[[probes.Mask], probes.Mask], slack: float = 0) -> Check:
+    def check(trial: Trial, pair: MaskPair) -> Breach | None:
+        if not trial.is_sound(pair):
+            return None
+        changed = probes.mapped(pair, change)
+        # Specificity counts the background, so it does change with padding.
+        if not trial.naming.fits and trial.definition.metric.kind == "specificity" and not slack:
+            return None
+        return trial.judge(changed, kind, trial(pair).value, slack)
+
+    return check
+
+
+def _dtype(trial: Trial, pair: MaskPair, dtype: str) -> Breach | None:
+    """A wrong value is a fault, unless the dtype is ruled out. An error at least tells the user."""
+    breach = _invariant("dtype", lambda mask: mask.astype(dtype))(trial, pair)
+    if breach and breach.got.status != "value":
+        return replace(breach, verdict="refusal")
+    allowed = trial.subject.worker.adapter.dtypes or probes.DTYPES
+    return breach if dtype in allowed else _as_trap(breach)
+
+
+def _labels(trial: Trial, pair: MaskPair) -> Breach | None:
+    if _dtype(trial, pair, "uint8"):
+        return None
+    return _as_trap(_invariant("labels", lambda mask: np.uint8(255) * (mask != 0))(trial, pair))
+
+
+def _thin(trial: Trial, image: MaskPair) -> Breach | None:
+    """An image that is stored as a volume of one slice."""
+    flat = trial(image)
+    if not (trial.naming.fits or flat.finite):
+        return None
+    volume = MaskPair.of(image.reference[None], image.prediction[None])
+    return _as_trap(trial.judge(volume, "thin", flat.value))
+
+
+def _as_trap(breach: Breach | None) -> Breach | None:
+    return replace(breach, verdict="trap") if breach and breach.verdict == "fault" else breach
+
+
+def _unrepeatable(trial: Trial, pair: MaskPair) -> Breach | None:
+    first, second = trial(pair), trial.subject.again(pair).outcome
+    if not (first.finite and second.finite) or trial.agree(first.value, second.value):
+        return None
+    return replace(trial.breach("fault", "unrepeatable", pair, first.value), got=second)
+
+
+def _miss(trial: Trial, pair: MaskPair) -> Breach | None:
+    """With one mask empty, it may refuse, or charge any penalty, but it may not score well."""
+    got, definition = trial(pair), trial.definition
+    expected, metric = definition.value(pair), definition.metric
+    if math.isnan(expected) or (metric.is_overlap and math.isinf(expected)):
+        return _undefined(trial, pair)
+    if got.status != "value":
+        return trial.failure(pair, "crash-empty", expected)
+    if trial.agree(got.value, expected):
+        return None
+    if got.kind == "NaN":
+        return trial.breach("trap", "nan", pair, expected)
+
+    def badness(value: float) -> float:
+        if metric.kind == "ve":
+            return abs(value)
+        return trial.perfect - value if metric.best else value
+
+    worst = expected
+    if math.isinf(expected):
+        guess = probes.with_far_guess(pair)
+        worst = trial(guess).value if trial(guess).finite else definition.value(guess)
+    if badness(got.value) < badness(worst) / 2:
+        return trial.breach("fault", "miss", pair, expected)
+    return trial.breach("definition", "penalty", pair, expected)
+
+
+def _undefined(trial: Trial, pair: MaskPair) -> Breach | None:
+    """Where the metric has no value, no answer is wrong."""
+    if trial(pair).status == "value":
+        return None
+    return _as_trap(trial.failure(pair, "undefined", math.nan))
+
+
+def _mutation(trial: Trial, pair: MaskPair) -> Breach | None:
+    if not trial.subject.watched(pair).changed:
+        return None
+    return trial.breach("fault", "mutation", pair, "the masks as they were")
