@@ -5,7 +5,7 @@ import math
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -59,11 +59,11 @@ def dataset(roots: list[Path]) -> Iterator[list[Cell]]:
 
     def read_all() -> None:
         with ThreadPoolExecutor(cores()) as pool:
-            list(pool.map(lambda path: SimpleITK.ReadImage(path).GetSize(), files))  # type: ignore[no-untyped-call]
+            list(pool.map(lambda path: SimpleITK.ReadImage(path).GetSize(), files))
 
-    jobs = {
+    jobs: dict[str, list[Callable[[], object]]] = {
         "in Python": [
-            lambda: str(mg.score(*roots[:1], roots[1], metrics=_METRICS.split(","))),
+            lambda: str(mg.score(roots[0], roots[1], metrics=_METRICS.split(","))),
             read_all,
         ],
         "whole processes": [

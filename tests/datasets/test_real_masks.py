@@ -10,7 +10,7 @@ import SimpleITK
 import maskgauge as mg
 from maskgauge.datasets.reading import read
 
-pytestmark = pytest.mark.shared
+pytestmark = [pytest.mark.shared, pytest.mark.filterwarnings("ignore:Please import")]
 
 
 @pytest.fixture

@@ -14,11 +14,15 @@ from maskgauge.core.errors import InputError
 # Small enough that a piece is still in the processor's cache when its checksum is taken.
 _PIECE = 2**18
 _BACKGROUND = bytes(_PIECE)
+# glibc keeps smaller blocks in its heap, where a long job's volumes would pile up. From this size
+# a block goes back to the system when freed, and the pages that are never written cost nothing.
+_OWN_PAGES = 2**25
 
 
 def read_voxels(stream: BufferedIOBase, shape: Sequence[int], dtype: np.dtype[Any]) -> NDArray[Any]:
     """Fill an array whose first axis runs fastest. Stretches of zeros are not even copied."""
-    data = np.zeros(math.prod(map(int, shape)) * dtype.itemsize, np.uint8)
+    size = math.prod(map(int, shape)) * dtype.itemsize
+    data = np.zeros(max(size, _OWN_PAGES) if size > _OWN_PAGES // 8 else size, np.uint8)[:size]
     filled = 0
     while filled < len(data):
         piece = stream.read(min(_PIECE, len(data) - filled))
