@@ -64,8 +64,9 @@ def non_negativity(gauge: Gauge, trial: Trial) -> Verdicts:
 
 def identity(gauge: Gauge, trial: Trial) -> Verdicts:
     """The distance is 0 from a mask to itself, and to no other."""
-    other = not np.array_equal(*trial.masks[:2])
-    return gauge.differ(gauge(trial.pair(0, 0)), 0) | (other & (gauge(trial.pair()) == 0))
+    other = not np.array_equal(trial.masks[0], trial.masks[1])
+    blind: Verdicts = other & (gauge(trial.pair()) == 0)
+    return gauge.differ(gauge(trial.pair(0, 0)), 0) | blind
 
 
 def symmetry(gauge: Gauge, trial: Trial) -> Verdicts:

@@ -11,7 +11,7 @@ _LARGEST = 1e100  # keeps weighted sums of squares inside float64
 
 def as_numbers(values: ArrayLike, role: str) -> Floats:
     """Return a float64 copy of finite real numbers. `role` is a plural that names them."""
-    if np.ma.is_masked(values):
+    if isinstance(values, np.ma.MaskedArray) and values.mask.any():
         raise InputError(f"the {role} have masked-out values: remove them first")
     try:
         array = np.asarray(values)

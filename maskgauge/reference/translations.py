@@ -115,7 +115,7 @@ def _lane_within(
         for i in range(padded):
             total = np.int32(misses[i] + recent[i])
             misses[i], recent[i], least = total, 0, min(least, total)
-        fewest = np.int64(least)
+        fewest = int(least)
         if fewest > allowed:
             return -1
     lane = 0
@@ -143,7 +143,7 @@ def _score(row: Any, steps: Any, rank: int, low: float, high: float, values: Any
             below += values[i] < pivot
             level += values[i] == pivot
         if below < rank <= below + level:
-            return pivot
+            return float(pivot)
         sign = 1.0 if rank <= below else -1.0
         rank -= 0 if rank <= below else below + level
         kept = 0

@@ -36,7 +36,7 @@ def match_figure(
         for panels, view in zip(figure.subplots(len(views), 2, squeeze=False), views, strict=True):
             hidden = tuple({*range(edges.ndim)} - {*view})
             for panel, part, start in zip(panels, (edges, close), (0 * low, low), strict=True):
-                draw_edges(panel, part.any(axis=hidden), start[[*view]].tolist())
+                draw_edges(panel, part.max(axis=hidden), start[[*view]].tolist())
                 draw_points(panel, np.unique(points[:, view], axis=0))
                 panel.set(ylabel=axes[view[0]], xlabel=axes[view[1]])
                 panel.set_aspect(spacing[view[0]] / spacing[view[1]])
@@ -62,4 +62,4 @@ def draw_edges(panel: Axes, edges: NDArray[Any], start: Sequence[int] = (0, 0)) 
 
 def draw_points(panel: Axes, points: NDArray[Any]) -> None:
     """Draw a template's (row, column) points over the edges."""
-    panel.scatter(*points.T[::-1], s=2, color=COLOURS[1], linewidths=0, rasterized=True)
+    panel.scatter(points[:, 1], points[:, 0], s=2, color=COLOURS[1], linewidths=0, rasterized=True)
