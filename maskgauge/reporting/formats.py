@@ -5,10 +5,7 @@ import io
 import re
 from collections.abc import Sequence
 
-import rich.box
-import rich.console
-import rich.table
-from rich.text import Text
+from rich.cells import cell_len
 
 from maskgauge.core.table import Cell, Table
 
@@ -62,13 +59,17 @@ def to_csv(table: Table) -> str:
 
 def to_terminal(table: Table) -> str:
     """Return aligned plain text. No cell is cut or wrapped, whatever the window's width."""
-    grid = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=0)
-    grid.padding = (0, 1, 0, 0)
-    for column, numeric in zip(table.columns, table.numeric(), strict=True):
-        grid.add_column(Text(printable(column.heading)), justify="right" if numeric else "left")
-    for texts in table.texts():
-        grid.add_row(*(Text(printable(text)) for text in texts))
-    text = io.StringIO()
-    rich.console.Console(file=text, width=10_000, color_system=None).print(grid)
-    body = [line.rstrip() for line in text.getvalue().splitlines()]
-    return "\n".join([printable(table.title), "", *body, *map(printable, table.notes)]) + "\n"
+    headings = [column.heading for column in table.columns]
+    rows = [list(map(printable, texts)) for texts in (headings, *table.texts())]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    numeric = table.numeric()
+
+    def line(texts: Sequence[str]) -> str:
+        gaps = (" " * (width - cell_len(text)) for text, width in zip(texts, widths, strict=True))
+        cells = zip(texts, gaps, numeric, strict=True)
+        return "  ".join(gap + text if right else text + gap for text, gap, right in cells).rstrip()
+
+    heading, *body = map(line, rows)
+    rule = "─" * (sum(widths) + 2 * len(widths) - 2)
+    lines = [printable(table.title), "", heading, rule, *body, *map(printable, table.notes)]
+    return "\n".join(lines) + "\n"

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from maskgauge.core.table import Table
+from maskgauge.datasets.saving import SCORING
 from maskgauge.harness.comparison import COMPARISON, Comparison, load_comparison
 from maskgauge.harness.run import Run
 from maskgauge.harness.runfile import RUN, load_run
@@ -17,7 +18,7 @@ def load_result(path: Path) -> Result:
     """Open the folder of a run or a comparison, or the CSV file of a scored dataset."""
     if COMPARISON.holds(path) and not RUN.holds(path):
         return load_comparison(path)
-    if not path.is_dir() and (path.suffix.lower() == ".csv" or ".maskgauge" in path.suffixes):
+    if not RUN.holds(path) and (SCORING.holds(path) or path.suffix.lower() == ".csv"):
         return load_scores(path)
     return load_run(path)
 
