@@ -25,7 +25,7 @@ def run_on_cluster(
     try:
         import distributed
     except ImportError as error:
-        raise MaskgaugeError("--scheduler needs Dask: pip install 'maskgauge[dask]'") from error
+        raise MaskgaugeError("--scheduler needs Dask: pip install distributed") from error
     dask: Any = distributed
     try:
         client = dask.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
