@@ -30,7 +30,7 @@ ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "RAYON_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"), "1"
 )
 
-_USUAL = ("hd", "hd95", "assd", "masd", "mhd", "nsd@2", "dice", "iou")
+_USUAL = ("hd", "hdN", "assd", "masd", "mhd", "nsd@N", "dice", "iou")
 _FIRST_DTYPES = ("bool", "uint8", "float32")
 
 
@@ -148,6 +148,13 @@ def audit_in(
     )
 
 
+def offered(row: Adapter, percentile: float = 95, tolerance: float = 2) -> list[Metric]:
+    """Return each metric of a row, with these numbers wherever it takes any."""
+    names = _USUAL if ANY_METRIC in row.metrics else row.metrics
+    numbered = (it.replace("hdN", f"hd{percentile}").replace("@N", f"@{tolerance}") for it in names)
+    return list(map(Metric.parse, numbered))
+
+
 def _row(target: str | Adapter | Callable[..., Any]) -> Adapter:
     if isinstance(target, Adapter):
         return target
@@ -166,10 +173,8 @@ def _row(target: str | Adapter | Callable[..., Any]) -> Adapter:
 def _metrics(row: Adapter, asked: str | Metric | Iterable[str | Metric] | None) -> list[Metric]:
     is_function = row.module == functions.MODULE
     if asked is None and not is_function:
-        offered = _USUAL if ANY_METRIC in row.metrics else row.metrics
         # What an adapter derives is our arithmetic, not the library's.
-        own = (each for each in offered if each not in row.derived)
-        asked = [each.replace("hdN", "hd95").replace("@N", "@2") for each in own]
+        return [each for each in offered(row) if str(each) not in row.derived]
     metrics = [] if asked is None else list(dict.fromkeys(Metric.parse_all(asked).values()))
     if is_function and len(metrics) != 1:
         raise InputError(f"say which one metric {row.name} computes, as in --metric hd95")

@@ -38,7 +38,7 @@ def function_adapter(target: str) -> Adapter:
 
 def live_adapter(function: Callable[..., Any]) -> Adapter:
     """Return the row of a function in this process, such as one from a notebook."""
-    import cloudpickle
+    import cloudpickle  # type: ignore[import-untyped]
 
     name = getattr(function, "__name__", "")
     alias = name if _is_dotted(name) and name not in _TAKEN else "audited"

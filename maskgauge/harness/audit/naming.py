@@ -64,10 +64,15 @@ def _fits(
         inside = _measured(subject, (pair for n in some for pair in probes.inner(n)), dtype)
         edge = _measured(subject, (pair for n in some for pair in probes.on_edge(n)), dtype)
         found = _agreeing(definitions, inside, subject.rounding) if inside else []
-        found = _agreeing(found, edge, subject.rounding) or [
-            each for each in found if each.convention.points in _VOXEL_POINTS
-        ]
-        return _agreeing(found, [*inside, *edge], subject.rounding, ties=False) or found
+        voxels = [each for each in found if each.convention.points in _VOXEL_POINTS]
+        found = _agreeing(found, edge, subject.rounding) or _best(voxels, edge, subject.rounding)
+        found = _agreeing(found, [*inside, *edge], subject.rounding, ties=False) or found
+        if len(found) > 1:
+            # On whole voxels, a tolerance may take in the same points under two norms.
+            step = (found[0].metric.parameter or 1) / 2.3 if found[0].metric.kind == "nsd" else 1
+            pairs = (probes.uneven(pair, step) for n in some for pair in probes.plain(n))
+            found = _agreeing(found, _measured(subject, pairs, dtype), subject.rounding) or found
+        return found
 
     def fitting(*some: int) -> list[Definition]:
         found = (among(variants(metric), *some) for metric in relatives(subject.metric))
@@ -93,6 +98,17 @@ def _agreeing(
         for each in definitions
         if all(each.gives(value, pair, tolerance, ties=ties) for pair, value in evidence)
     ]
+
+
+def _best(
+    definitions: Sequence[Definition], evidence: Evidence, tolerance: float
+) -> list[Definition]:
+    """Return those that agree with the most of `evidence`."""
+    counts = {
+        each: sum(each.gives(value, pair, tolerance) for pair, value in evidence)
+        for each in definitions
+    }
+    return [each for each, count in counts.items() if count == max(counts.values())]
 
 
 def _nearest(subject: Subject, ndims: Sequence[int], dtype: str) -> Definition:

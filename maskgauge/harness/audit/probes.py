@@ -42,6 +42,11 @@ def spaced(pair: MaskPair, spacing: Sequence[float]) -> MaskPair:
     return replace(pair, spacing=tuple(spacing))
 
 
+def uneven(pair: MaskPair, step: float) -> MaskPair:
+    """Return the pair with voxels of about `step`, whose sides have no simple ratio."""
+    return spaced(pair, [step * side for side in (1.0, 0.83, 1.21)[: pair.reference.ndim]])
+
+
 def lengthened(mask: Mask, axis: int) -> Mask:
     """Return the mask with as much background again before it, along one axis."""
     return np.concatenate([np.zeros_like(mask), mask], axis)
@@ -73,7 +78,8 @@ def plain(ndim: int) -> tuple[MaskPair, ...]:
 def few(ndim: int) -> tuple[MaskPair, ...]:
     """Pairs to pad, flip and convert. The last shares more voxels than a byte can count."""
     side = _SIDES[ndim] + 2
-    return *inner(ndim)[:3], _cubes(ndim, side, [s_[1:-1]], [s_[2:-1]])
+    lopsided = _boxes((12,) * ndim, [s_[1:3, 1:9, 1:5][:ndim]], [s_[2:4, 1:4, 2:4][:ndim]])
+    return *inner(ndim)[:3], lopsided, _cubes(ndim, side, [s_[1:-1]], [s_[2:-1]])
 
 
 @cache
@@ -98,6 +104,7 @@ def on_edge(ndim: int) -> tuple[MaskPair, ...]:
         _cubes(ndim, side, [s_[:6]], [s_[:3]]),
         _cubes(ndim, side, [s_[3:]], [s_[:2]]),
         _cubes(ndim, side, [s_[:], s_[4:5]], [s_[1:3]]),
+        _cubes(ndim, side, [s_[:], s_[1:2]], [s_[:], s_[side - 3 : side - 2]]),
         *(_solid(seed, ndim) for seed in (100, 101)),
     )
 

@@ -19,8 +19,8 @@ from maskgauge.harness.definitions import close, fraction_slip, variants
 
 Check = Callable[[Trial, MaskPair], Breach | None]
 
-# A mesh's triangles change a little under a flip, so an unknown definition gets this much slack.
-_MESH_SLACK = 0.05
+# An unknown definition may mesh or resample, and so change this much with a flip or a scale.
+_SLACK = 0.05
 # A distance this many diagonals long is no measurement, in whatever unit.
 _ABSURD = 1000
 _SYMMETRIC_OVERLAPS = ("dice", "iou", "voe")
@@ -62,11 +62,12 @@ def rules(trial: Trial) -> Iterator[Rule]:
     yield from oblong
     if not any(rule.check(trial, pair) for rule in oblong for pair in rule.pairs):
         yield on(_value, [probes.distant(ndim)])
+    slack = _SLACK if ndim == 3 else 0
     for axis in range(ndim):
-        yield on(_invariant("flip", partial(np.flip, axis=axis), _MESH_SLACK), few)
+        yield on(_invariant("flip", partial(np.flip, axis=axis), slack), few)
         if axis:
             swap = partial(np.swapaxes, axis1=0, axis2=axis)
-            yield on(_invariant("transposition", swap, _MESH_SLACK), few)
+            yield on(_invariant("transposition", swap, slack), few)
     for dtype in probes.DTYPES:
         yield on(partial(_dtype, dtype=dtype), few, "dtype")
     yield on(_labels, few, "labels")
@@ -225,7 +226,7 @@ def _scaling(trial: Trial, pair: MaskPair) -> Breach | None:
     if not trial.is_sound(pair) or not (trial.naming.fits or power):
         return None
     scaled = probes.spaced(pair, (0.7,) * trial.ndim)
-    breach = trial.judge(scaled, "spacing", 0.7**power * trial(pair).value, _MESH_SLACK)
+    breach = trial.judge(scaled, "spacing", 0.7**power * trial(pair).value, _SLACK)
     if breach and breach.got == trial(pair):
         return replace(breach, kind="spacing-ignored")
     return breach
@@ -248,7 +249,8 @@ def _invariant(kind: str, change: Callable[[probes.Mask], probes.Mask], slack: f
             return None
         changed = probes.mapped(pair, change)
         # Specificity counts the background, so it does change with padding.
-        if not trial.naming.fits and trial.definition.metric.kind == "specificity" and not slack:
+        padded = changed.reference.size > pair.reference.size
+        if padded and not trial.naming.fits and trial.definition.metric.kind == "specificity":
             return None
         return trial.judge(changed, kind, trial(pair).value, slack)
 
@@ -312,7 +314,7 @@ def _miss(trial: Trial, pair: MaskPair) -> Breach | None:
     if math.isinf(expected):
         guess = probes.with_far_guess(pair)
         worst = trial(guess).value if trial(guess).finite else definition.value(guess)
-    if badness(got.value) < badness(worst) / 2:
+    if badness(got.value) <= badness(worst) / 2:
         return trial.breach("fault", "miss", pair, expected)
     return trial.breach("definition", "penalty", pair, expected)
 
