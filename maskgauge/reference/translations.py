@@ -12,7 +12,7 @@ import numpy as np
 from maskgauge.reference.compiled import kernel
 
 RUN = 256  # translations along a row that are tested side by side
-_WIDEST_CELL = 49
+_WIDEST_CELL = 25
 _POINTS_BETWEEN_CHECKS = 16
 # Squares that differ by less than this share differ by rounding alone, and tie.
 _ROUNDING = 1e-13
@@ -63,7 +63,7 @@ def search(
                             if side == 1:
                                 limit = best * (1 + _ROUNDING)
                                 _lane_within(row, lanes, steps, allowed, limit, misses, recent)
-        side //= 7
+        side //= 5
     for z in range(depth):
         for y in range(height):
             for run in range(runs):
