@@ -85,10 +85,13 @@ def _explained(
         conditions = _by_condition(left, profiles, [old, new], alike)
         found |= {key: text for key, text in conditions.items() if text != ANYWHERE}
     described |= joined(found, profiles)
-    for each in changes:
+    left = [each for each in changes if each.key not in described]
+    # What matches on ordinary inputs says nothing of a change that only odd ones show.
+    general = {each.metric for each in left if profiles[each.case].ordinary}
+    for each in left:
         sides = [side for side, it in (("old", each.old), ("new", each.new)) if it.finite]
-        known = [matches[key] for side in sides if (key := (side, each.metric)) in matches]
-        described.setdefault(each.key, "; ".join([ANYWHERE, *known]))
+        keys = [(side, each.metric) for side in sides if each.metric in general]
+        described[each.key] = "; ".join([ANYWHERE, *filter(None, map(matches.get, keys))])
     return described
 
 

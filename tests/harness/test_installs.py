@@ -128,6 +128,7 @@ def test_a_folder_without_its_manifest_is_installed_again(wheels):
     assert imported(installs.install(["medpy==1.0"])).version == "1.0"
 
 
+@pytest.mark.installs
 def test_an_edit_to_a_checkout_is_seen_and_its_build_borrows_torch(wheels, tmp_path, small):
     borrowing = {
         "requires": ["torch>=2"],
@@ -141,6 +142,7 @@ def test_an_edit_to_a_checkout_is_seen_and_its_build_borrows_torch(wheels, tmp_p
     assert step.new_library.source != first.source
 
 
+@pytest.mark.installs
 def test_a_git_branch_is_compared_as_it_is_now(wheels, tmp_path, small):
     folder = tmp_path / "repository"
     git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.org"]
@@ -165,6 +167,7 @@ def test_the_first_release_of_a_range_that_changed_is_found(wheels, maskgauge, s
     assert mg.load_comparison(tmp_path / "saved").steps[1].new == "medpy==1.2"
 
 
+@pytest.mark.installs
 def test_the_snippet_of_a_suites_shape_needs_no_saved_run(wheels):
     wheel(wheels, "medpy", "1.3", medpy("border"))
     (step,) = mg.drift(["medpy==1.0", "medpy==1.3"], cases="published").steps
@@ -198,6 +201,7 @@ def test_what_cannot_be_compared_is_an_error(wheels, tmp_path, monkeypatch, smal
     assert not list(tmp_path.rglob("made"))
 
 
+@pytest.mark.installs
 def test_a_urls_token_is_never_shown(wheels, small, monkeypatch):
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     handler = partial(SimpleHTTPRequestHandler, directory=wheels)
