@@ -191,7 +191,8 @@ def tables(folder: Path) -> list[Table]:
                 for fault in each["faults"]
             ],
             "The values are of the first metric on a shrunk input. maskgauge audit ADAPTER prints "
-            "a script that repeats each. The causes were read from the libraries' source.",
+            "a script that repeats each. The causes come from the libraries' source, or from the "
+            "error's message where they are compiled.",
         ),
     ]
 

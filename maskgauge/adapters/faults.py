@@ -39,7 +39,9 @@ class KnownFault:
 # cannot: in compiled code, and under a user's function that passes the error on.
 REFUSALS = ("Exception thrown in SimpleITK", "does not contain any binary object")
 
-_NO_FEATURE = "SciPy's distance transform of an image with nothing in it measures to a corner"
+_NO_FEATURE = (
+    "SciPy's distance transform of an image with nothing in it measures to a point by its corner"
+)
 
 KNOWN_FAULTS = (
     KnownFault(

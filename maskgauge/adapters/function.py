@@ -3,6 +3,7 @@
 import inspect
 import re
 import sys
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -40,9 +41,8 @@ def prepare(setup: str, name: str, file: str = "", folder: str = "", **_: str) -
     if getattr(function, "__globals__", {}).get("__name__") == "__main__":
         function.__globals__["__name__"] = _script.__name__  # or it would pass for the worker
     _loaded["__call"] = f"{name}(reference, prediction{spacing})"
-    forms = {
-        key: code for key, code in _FORMS.items() if key != "tensors" or "torch" in sys.modules
-    }
+    torch = "torch" in sys.modules or (file and b"torch" in Path(file).read_bytes())
+    forms = {key: code for key, code in _FORMS.items() if key != "tensors" or torch}
     clash = bool({"reference", "prediction", "spacing", "before"} & set(_loaded))
     return {"call": _loaded["__call"], "forms": forms, "clash": clash}
 

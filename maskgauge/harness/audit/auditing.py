@@ -23,6 +23,7 @@ from maskgauge.harness.audit.subject import Subject
 from maskgauge.harness.audit.trial import Breach, Trial, Verdict
 from maskgauge.harness.client import Worker
 from maskgauge.harness.definitions import variants
+from maskgauge.harness.installs import is_pinned
 
 TIMEOUT = 20.0
 # On masks this small, a library's threads only wait for each other.
@@ -166,6 +167,8 @@ def _row(target: str | Adapter | Callable[..., Any]) -> Adapter:
         return functions.function_adapter(target)
     named, pinned, version = target.partition("==")
     row = table.adapter(named)
+    if pinned and not is_pinned(f"{row.distribution}=={version}"):
+        raise InputError(f"{target!r} names no one release: write it as medpy==0.5.2")
     release = (f"{row.distribution}=={version}", *row.side_install[1:])
     return replace(row, side_install=release) if pinned else row
 

@@ -41,7 +41,9 @@ def excerpt(source: str, name: str, file: str) -> str:
             return set()  # the script's own work
         if _is_setting(statement):
             return {name}
-        return bound | (set(_changed(statement)) - imported)
+        # ``np.Inf = np.inf`` changes a module, and ``np.save(...)`` does not.
+        patches = isinstance(statement, ast.Assign | ast.If | ast.Try) and not _calls(statement)
+        return bound | (set(_changed(statement)) - (set() if patches else imported))
 
     gives = {each: sets(each) for each in body}
     needed, kept = {name}, set[ast.stmt]()
@@ -100,6 +102,11 @@ def _targets(statement: ast.stmt) -> Iterator[ast.expr]:
 def _changed(statement: ast.stmt) -> Iterator[str]:
     for target in _targets(statement):
         yield ast.unparse(target).partition(".")[0].partition("[")[0].partition("(")[0]
+
+
+def _calls(statement: ast.stmt) -> bool:
+    """Whether it calls anything for the call's effect alone."""
+    return any(isinstance(node, ast.Expr) for node in _at_once(statement))
 
 
 def _is_setting(statement: ast.stmt) -> bool:

@@ -103,6 +103,7 @@ def test_a_file_with_relative_imports_is_imported_in_its_package(tmp_path):
         ("T = []\nfor i in (1, 2): T.append(i)\ndef f(): return T\nT.append(f())", [0, 1, 2]),
         ("try: import a\nexcept ImportError: a = None\ndef f(): return a", [0, 1, 2]),
         ("def g(): pass\n@g\ndef f(): pass\nif __name__ == '__main__': g = 1", [0, 1, 2]),
+        ("import np\nnp.Inf = np.inf\nnp.save('x')\ndef f(): return np.Inf", [0, 1, 3]),
         ("import os\nos.remove('x')\nf = lambda: os.sep", [0, 2]),
     ],
 )
@@ -121,6 +122,7 @@ def test_an_excerpt_drops_work_that_shares_a_line():
         ("", "nowhere.py:f", "hd", "there is no file"),
         ("", "f.py", "hd", "names no function"),
         ("", "monia", None, "did you mean 'monai'"),
+        ("", "medpy==new", None, "names no one release"),
         ("", "skimage", "hd95", "skimage has no hd95"),
         ("", "no_such_module:f", "hd", "No module named"),
         ("def f(:", "f.py:f", "hd", "is not valid Python"),
