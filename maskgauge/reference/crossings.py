@@ -102,7 +102,7 @@ def _compass(ndim: int) -> tuple[Indices, Indices, Indices, Indices]:
     number = {tuple(step): index for index, step in enumerate(steps)}
 
     def around(step: Indices) -> list[int]:
-        first = np.cross(step, (1, 0, 0)) if ndim == 2 else np.roll(step, 1)
+        first = np.cross((1, 0, 0), step) if ndim == 2 else np.roll(step, 1)
         second = np.cross(step, first)
         ordered = (first, -first) if ndim == 2 else (first, second, -first, -second)
         return [number[tuple(side)] for side in ordered]

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from maskgauge.reference.compiled import kernel
 from maskgauge.reference.distances import Floats
 from maskgauge.reference.threads import each
+from maskgauge.reference.vectors import Vector, cross, dot, minus, vector
 
 Indices = NDArray[np.int64]
 
@@ -202,7 +203,6 @@ def _search(
             found[chosen[start + lane]] = int(packet[4, lane])
 
 
-Vector = tuple[float, float, float]
 Box = tuple[float, float, float, float, float, float]
 
 
@@ -211,9 +211,9 @@ def _try_triangle(
     packet: Floats, lanes: int, vertices: Floats, triangles: Indices, triangle: int
 ) -> None:
     a, b, c = triangles[triangle, 0], triangles[triangle, 1], triangles[triangle, 2]
-    origin = vertices[a, 0], vertices[a, 1], vertices[a, 2]
-    ab = minus((vertices[b, 0], vertices[b, 1], vertices[b, 2]), origin)
-    ac = minus((vertices[c, 0], vertices[c, 1], vertices[c, 2]), origin)
+    origin = vector(vertices, a)
+    ab = minus(vector(vertices, b), origin)
+    ac = minus(vector(vertices, c), origin)
     bc = minus(ac, ab)
     normal = cross(ab, ac)
     in_ab, in_ac, in_bc = cross(normal, ab), cross(ac, normal), cross(normal, bc)
@@ -263,18 +263,3 @@ def _least(a: float, b: float) -> float:
 @kernel
 def _most(a: float, b: float) -> float:
     return a if a > b else b
-
-
-@kernel
-def minus(a: Vector, b: Vector) -> Vector:
-    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
-
-
-@kernel
-def dot(a: Vector, b: Vector) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-
-
-@kernel
-def cross(a: Vector, b: Vector) -> Vector:
-    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]

@@ -1,5 +1,6 @@
 """Contours and meshes, with the weighted points at which they are measured."""
 
+import math
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
@@ -8,9 +9,11 @@ import numpy as np
 from maskgauge.core.convention import Points
 from maskgauge.reference.bits import Bits
 from maskgauge.reference.borders import corner_cells
+from maskgauge.reference.compiled import kernel
 from maskgauge.reference.distances import Floats
 from maskgauge.reference.elements import Elements, Indices
 from maskgauge.reference.subvoxel import estimate
+from maskgauge.reference.vectors import cross, dot, vector
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -45,11 +48,8 @@ def _estimated(mask: Bits, spacing: tuple[float, ...]) -> Surface:
     """Return the estimated boundary, measured at its vertices so that corners count."""
     vertices, elements = estimate(mask, spacing)
     vertices = vertices * spacing
-    shares = np.repeat(_sizes(vertices[elements]) / mask.ndim, mask.ndim)
     return Surface(
-        points=vertices,
-        sizes=np.bincount(elements.ravel(), shares).astype(np.float64),
-        elements=Elements(vertices, elements),
+        points=vertices, sizes=_shares(vertices, elements), elements=Elements(vertices, elements)
     )
 
 
@@ -98,11 +98,23 @@ def _pieces(ndim: int) -> tuple[Floats, Indices]:
 @lru_cache(maxsize=64)
 def _scaled_pieces(spacing: tuple[float, ...]) -> tuple[Floats, Floats, Floats]:
     corners = _pieces(len(spacing))[0] * spacing
-    return corners, corners.mean(axis=1), _sizes(corners)
+    vertices = corners.reshape(-1, len(spacing))
+    pieces = np.arange(len(vertices)).reshape(corners.shape[:2])
+    return corners, corners.mean(axis=1), _shares(vertices, pieces)[pieces].sum(axis=1)
 
 
-def _sizes(corners: Floats) -> Floats:
-    """Return the length of each segment, or the area of each triangle."""
-    sides = corners[:, 1:] - corners[:, :1]
-    spans = sides[:, 0] if sides.shape[1] == 1 else np.cross(sides[:, 0], sides[:, 1]) / 2
-    return np.asarray(np.linalg.norm(spans, axis=1))
+@kernel
+def _shares(vertices: Floats, elements: Indices) -> Floats:
+    """Return the length or area that each vertex stands for: an equal part of its elements'."""
+    ndim = vertices.shape[1]
+    shares, sides = np.zeros(len(vertices)), np.zeros((2, 3))
+    for element in range(len(elements)):
+        for side in range(ndim - 1):
+            first, other = elements[element, 0], elements[element, side + 1]
+            for axis in range(ndim):
+                sides[side, axis] = vertices[other, axis] - vertices[first, axis]
+        span = vector(sides, 0) if ndim == 2 else cross(vector(sides, 0), vector(sides, 1))
+        size = math.sqrt(dot(span, span)) / (ndim - 1)
+        for corner in range(ndim):
+            shares[elements[element, corner]] += size / ndim
+    return shares
