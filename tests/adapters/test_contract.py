@@ -10,7 +10,7 @@ import pytest
 import maskgauge as mg
 from maskgauge.adapters.faults import KNOWN_FAULTS
 from maskgauge.adapters.table import BUILT_IN, REFERENCE
-from maskgauge.harness.audit.auditing import ONE_THREAD, audit_in
+from maskgauge.harness.audit.auditing import ONE_THREAD, audit_in, offered
 from maskgauge.harness.client import Worker
 from maskgauge.harness.installs import install
 from maskgauge.shapes.small import small_cases
@@ -47,7 +47,7 @@ NOTES = {
     "simpleitk": {("refusal", "empty")},
     "deepmind": {("refusal", "dtype"), ("tie", "tie")},
     "torchmetrics": {("trap", "dtype"), ("refusal", "3D")},
-    "panoptica-evaluator": {("definition", "disjoint")},
+    "panoptica-evaluator": {("refusal", "disjoint")},
     "pymia": {("definition", "slab")},
 }
 
@@ -64,9 +64,13 @@ def worker(request):
         yield started
 
 
-@pytest.fixture(scope="module")
-def audit(worker):
-    return audit_in(worker)
+@pytest.fixture(scope="module", params=["brief", pytest.param("whole", marks=pytest.mark.installs)])
+def audit(request, worker):
+    """The whole audit is slow, so it runs with the side installs."""
+    row = worker.adapter
+    listed = [each.metrics[0] for each in KNOWN_FAULTS if each.adapter == row.name]
+    brief = dict.fromkeys([*offered(row)[:2], *map(mg.Metric.parse, listed)])
+    return audit_in(worker, list(brief) if request.param == "brief" else [])
 
 
 def conforming(worker, pair):
@@ -105,7 +109,8 @@ def test_its_faults_are_those_listed(audit):
     """A new fault fails, and so does a listed one that is gone."""
     listed = [each for each in KNOWN_FAULTS if each.adapter == audit.adapter.name]
     found = {each.kind: set(each.metrics) for each in audit.faults}
-    assert found == {each.kind: set(each.metrics) for each in listed}
+    audited = {str(each.metric) for each in audit.namings}
+    assert found == {each.kind: set(each.metrics) & audited for each in listed}
     assert all(each.known for each in audit.faults), "list the fault for this version"
 
 
