@@ -295,4 +295,5 @@ def _uv(draft: Path, *arguments: str) -> str:
     if done.returncode == 0:
         return done.stdout
     message = done.stderr[max(0, done.stderr.find("error:")) :].removeprefix("error:")
-    raise MaskgaugeError(textwrap.shorten(re.sub("[×╰─▶├│]", " ", message), 600))
+    message = re.sub(r"\s+cause:", ":", re.sub("[×╰─▶├│]", " ", message))
+    raise MaskgaugeError(textwrap.shorten(message, 600))

@@ -16,6 +16,9 @@ KNOWN = {
         (0, "A", "assd", 1.764779, 1.873805, "`masd` became `assd`"),
         (0, "pixel-same", "hd", "NaN", 0, "one line or plane"),
     ],
+    "monai==1.3.0 monai==1.3.1 --adapters monai": [
+        (0, "pixel-same", "sensitivity", 1, 0, "stored as bool"),
+    ],
     "monai==1.6.1 monai==1.6.2": [
         (0, "empty-prediction", "hd95", "NaN", "inf", "one mask is empty"),
         (0, "A", "hd0", 3.605551, 1, "`hd` became `hd0`"),
