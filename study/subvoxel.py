@@ -27,7 +27,8 @@ BOOTSTRAP = "Intervals are 95%, from 2,000 bootstrap resamples of the pairs."
 _RESAMPLES = 2000
 _DEVELOPMENT = (
     "The estimator's constants were chosen on seeds below 1,000 of ball, ellipsoid, box and "
-    "capsule, on small balls and on wavy blobs. It never saw these seeds, nor shell and island, "
+    "capsule, on small balls, wavy blobs and coarsened real masks. "
+    "It never saw these seeds, nor shell and island, "
     "though both are made of balls."
 )
 _FILE = "errors.csv"

@@ -2,7 +2,7 @@
 
 The cost is a squared hinge, which acts on the centres within a margin of the surface, plus a weak
 pull through the crossings' middles and a penalty on curvature. It is convex, and Newton's method
-ends when the same centres stay within the margin.
+ends when the same centres stay within the margin, or after a few steps.
 """
 
 from maskgauge.reference.compiled import kernel
@@ -26,7 +26,7 @@ PLACE, HALF, CLEAR, HELD, TABLE_ROWS = 0, 3, 6, 8, 10
 # The rows of the scratch array: the normal equations, their elimination, and two single rows.
 _WORK, _ONE, _FLUX, SCRATCH_ROWS = TERMS, 2 * TERMS, 2 * TERMS + 1, 2 * TERMS + 2
 _TARGET, _HOLD = TERMS, TERMS + 1  # the equations' two right sides
-_MOST_STEPS = 8
+_MOST_STEPS = 4
 
 
 @kernel

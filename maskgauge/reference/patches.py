@@ -85,17 +85,17 @@ _PLANS = {
     2: _Plan(
         growth=1.5, typical=25.0, largest=100.0, fallback=1e-5, stiffness=(0.1, 0.3),
         models=(
-            _Model(4, 6.75, 23.0, 2.7, 0.55, 2.0, 0.27, 5.2, 20.0, 7.3, 4.0, 0.4, 30.0),
-            _Model(5, 3.7, 4.9, 1.9, 0.035, np.inf, 0.19, 17.0, 18.0, 4.2, 4.0, 0.83, 30.0),
-            _Model(7, 5.5, 2.7, 5.3, 0.05, np.inf, 0.3, 5.2, 1.0, 6.0, 4.0, 0.98, 30.0),
+            _Model(4, 6.75, 23.0, 3.5, 0.8, 1.8, 0.21, 5.2, 20.0, 7.3, 4.0, 0.4, 30.0),
+            _Model(5, 3.7, 4.9, 1.9, 0.035, np.inf, 0.19, 17.0, 18.0, 3.2, 4.0, 0.83, 30.0),
+            _Model(7, 5.5, 2.7, 5.3, 0.05, np.inf, 0.3, 5.2, 0.4, 6.0, 4.0, 0.98, 30.0),
         ),
     ),
     3: _Plan(
-        growth=2.0, typical=100.0, largest=400.0, fallback=0.02, stiffness=(0.1, 0.55),
+        growth=2.0, typical=100.0, largest=400.0, fallback=0.008, stiffness=(0.1, 0.55),
         models=(
             _Model(4, 24.0, 4.0, 17.0, 2.5, 1.24, 0.9, 4.5, 0.1, 7.1, 0.2, 0.2, 2e4),
             _Model(5, 15.0, 2.5, 4.0, 0.19, np.inf, 0.17, 6.6, 9.0, 1.8, 0.67, 0.1, 30.0),
-            _Model(10, 25.0, 2.5, 12.7, 0.08, np.inf, 1.4, 4.6, 3.0, 5.0, 1.6, 0.97, 4e4),
+            _Model(10, 50.0, 2.5, 14.0, 0.08, np.inf, 1.2, 4.0, 15.0, 5.0, 1.6, 0.9, 4e4),
         ),
     ),
 }  # fmt: skip
@@ -119,7 +119,7 @@ def local_surfaces(found: Crossings, middles: Floats, halves: Floats) -> Floats:
             kept = _foremost(seeds, ranks, found.neighbours, apart)
             seeds, fits = seeds[kept], fits[kept]
             kept = _grow(
-                *(seeds, fits, size, model, plan.typical, plan.stiffness),
+                *(seeds, fits, size, model, plan.typical, plan.fallback / 4, plan.stiffness),
                 *(middles, halves, found.neighbours, votes),
             )
             seeds, fits, size = seeds[kept], fits[kept], size * plan.growth
@@ -170,13 +170,17 @@ def _grow(
     size: float,
     model: _Model,
     typical: float,
+    least: float,
     stiffness: tuple[float, float],
     middles: Floats,
     halves: Floats,
     neighbours: Indices,
     votes: Floats,
 ) -> NDArray[np.bool_]:
-    """Refit each seed's patch to about `size` crossings, and vote. Return which can grow on."""
+    """Refit each seed's patch to about `size` crossings, and return which can grow on.
+
+    Each adds to `votes`, unless its vote would be under `least`.
+    """
     room = 4 * int(size) + 8  # the last layer has at most three crossings for each before it
     members, seen = np.zeros(room, np.uint64), np.zeros(len(middles), np.uint64)
     table, scratch = np.zeros((TABLE_ROWS, room)), np.zeros((SCRATCH_ROWS, WIDTH))
@@ -214,8 +218,8 @@ def _grow(
             fits[patch, term] /= math.sqrt(slope)
         misfit /= slope * (model.slack * margin) ** 2
         alive[patch] = misfit < model.limit and count > 0.77 * size
-        if fresh or misfit < 3 * model.limit:
-            vote = model.favour * (count / typical) ** model.power / (1 + misfit) ** model.harshness
+        vote = model.favour * (count / typical) ** model.power / (1 + misfit) ** model.harshness
+        if vote > least and (fresh or misfit < 3 * model.limit):
             taper = model.taper / (widest + 1e-9)
             for member in range(count):
                 place = column(table, PLACE, member)
