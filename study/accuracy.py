@@ -142,8 +142,8 @@ def _split(errors: Errors, *, signed: bool) -> Table:
     rows: list[list[Cell]] = []
     for metric in ("hd95", "assd", "nsd@2"):
         for name in CONVENTIONS:
-            parts = parts(errors, name, metric)
-            means = [errors.mean(part if signed else np.abs(part)) for part in parts]
+            found = parts(errors, name, metric)
+            means = [errors.mean(part if signed else np.abs(part)) for part in found]
             rows.append([metric, name, *(n for each in means for n in (each.value, each.margin))])
     return Table(
         label="split-bias" if signed else "split-size",

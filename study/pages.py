@@ -60,7 +60,7 @@ class Page:
         """Return the page, and each table as LaTeX and CSV, by their paths in results/."""
         blocks = [f"# {self.title}\n", _bullets(self.findings)]
         blocks += [_picture(label) for label in self.figures]
-        files = {}
+        files: dict[str, str] = {}
         for table in self.tables:
             stem = f"tables/{table.label}"
             files |= {f"{stem}.tex": to_latex(table), f"{stem}.csv": to_csv(table)}

@@ -127,8 +127,7 @@ def _draw(axes: Axes, errors: Errors, sweep: str, metric: str, ndim: int) -> Non
         sizes = np.abs(_own(errors, name, metric))
         values = [sizes[among].mean() for among in levels.values()]
         size = 5.5 if name == "monai" else 3  # medpy's ASSD is the same, and lies on top
-        look = {"marker": marker, "markersize": size, "color": colour, "fillstyle": "none"}
-        axes.plot(list(levels), values, label=name, **look)
+        axes.plot(list(levels), values, marker=marker, ms=size, c=colour, mfc="none", label=name)
     axes.set_yscale("log")
     if sweep in ("size", "resolution"):
         axes.set_xscale("log")

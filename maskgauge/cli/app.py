@@ -1,8 +1,6 @@
 """The ``maskgauge`` command: the verbs, and the one place where errors become exit codes."""
 
 import gc
-import importlib
-import importlib.util
 import io
 import sys
 from typing import Annotated
@@ -10,9 +8,9 @@ from typing import Annotated
 import typer
 
 from maskgauge._version import __version__
+from maskgauge.cli import audit, check, diff, drift, match, report, run, score, table
+from maskgauge.cli import list as catalogue
 from maskgauge.core.errors import MaskgaugeError
-
-VERBS = ["list", "run", "table", "report", "check", "diff", "drift", "score", "audit", "match"]
 
 app = typer.Typer(
     add_completion=False,
@@ -20,9 +18,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for verb in VERBS:
-    if importlib.util.find_spec(f"maskgauge.cli.{verb}"):
-        app.command(verb)(importlib.import_module(f"maskgauge.cli.{verb}").main)
+for verb in (catalogue, run, table, report, check, diff, drift, score, audit, match):
+    app.command(verb.__name__.rpartition(".")[2])(verb.main)
 
 
 def _print_version(asked: bool) -> None:

@@ -92,7 +92,7 @@ def as_spacing(spacing: ArrayLike | None, shape: tuple[int, ...]) -> tuple[float
     """Return one step for each axis of `shape`. Axes of length one may be left out of `spacing`."""
     if spacing is None:
         return (1.0,) * len(shape)
-    if type(spacing) is tuple and len(spacing) == len(shape):
+    if isinstance(spacing, tuple) and len(spacing) == len(shape):
         for step in spacing:
             if type(step) is not float or not _FINEST < step < _COARSEST:
                 break

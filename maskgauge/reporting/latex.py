@@ -50,9 +50,10 @@ def latex_text(text: str) -> str:
 def _character(character: str) -> str:
     if character in _SYMBOLS or character.isascii():
         return _SYMBOLS.get(character, character)
-    letter, *marks = unicodedata.normalize("NFD", character)
-    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
-        return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
+    apart = unicodedata.normalize("NFD", character)
+    letter, mark = apart[0], apart[1:]
+    if letter.isascii() and letter.isalpha() and mark in _ACCENTS:
+        return f"\\{_ACCENTS[mark]}{{{letter}}}"
     return f"{{[}}U+{ord(character):04X}{{]}}"
 
 

@@ -1,14 +1,17 @@
 """One 2D pair, as the conventions see it."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
 from maskgauge.core.convention import PRESETS, Convention
 from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MaskPair
-from maskgauge.reference.distances import Directed, pooled
+from maskgauge.reference.distances import Directed, Floats, pooled
 from maskgauge.reference.measurement import Measurement
 from maskgauge.reporting.figures.style import COLOURS, MARKERS, new_figure
 from maskgauge.shapes.shape import Shape
@@ -49,7 +52,8 @@ def pair_distances(pair: MaskPair, truth: float) -> Figure:
     """Draw where the worst distance lies, and each convention's distances with their HD95."""
     measurement = Measurement(pair)
     figure = new_figure(4.4)
-    where, curves = (part.subplots() for part in figure.subfigures(2, height_ratios=(1, 1.3)))
+    figure.subfigures(2, height_ratios=(1, 1.3))
+    where, curves = (part.subplots() for part in figure.subfigs)
     _worst(where, pair, measurement)
     for name, colour, marker in zip(_COMPARED, COLOURS, MARKERS, strict=False):
         convention = PRESETS[name]
@@ -85,7 +89,7 @@ def _worst(axes: Axes, pair: MaskPair, measurement: Measurement) -> None:
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
 
 
-def _voxels(axes: Axes, pair: MaskPair, image: np.ndarray, colours: list[str]) -> None:
+def _voxels(axes: Axes, pair: MaskPair, image: NDArray[Any], colours: list[str]) -> None:
     (height, width), (down, across) = image.shape, pair.spacing
     extent = (-across / 2, (width - 0.5) * across, (height - 0.5) * down, -down / 2)
     palette = ListedColormap(colours)
@@ -93,7 +97,7 @@ def _voxels(axes: Axes, pair: MaskPair, image: np.ndarray, colours: list[str]) -
     axes.set_axis_off()
 
 
-def _beyond(side: Directed) -> tuple[np.ndarray, np.ndarray]:
+def _beyond(side: Directed) -> tuple[Floats, Floats]:
     """Return the distances in order, and the percentage of the weight that lies beyond each."""
     order = np.argsort(side.distances)
     weights = np.ones(len(order)) if side.weights is None else side.weights[order]

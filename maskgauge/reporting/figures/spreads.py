@@ -22,13 +22,13 @@ def value_spreads(scores: Scores, metric: str) -> Figure:
     figure = new_figure(min(0.9 + 0.13 * len(methods) * len(conventions), 40), 1.1 * COLUMN)
     axes = figure.subplots()
     for index, name in enumerate(conventions):
-        look = {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
-        axes.plot([], [], label=_short(name), **look)
+        colour, marker = COLOURS[index % len(COLOURS)], MARKERS[index % len(MARKERS)]
+        axes.plot([], [], marker=marker, color=colour, label=_short(name))
         for row, own in enumerate(values[..., index]):
             if len(finite := own[np.isfinite(own)]):
                 height = row + 0.8 * ((index + 0.5) / len(conventions) - 0.5)
                 quartiles = np.percentile(finite, [25, 50, 75])
-                axes.plot(quartiles, [height] * 3, markevery=[1], **look)
+                axes.plot(quartiles, [height] * 3, marker=marker, color=colour, markevery=[1])
     axes.set_yticks(range(len(methods)), list(map(_short, methods)))
     axes.set(xlabel=metric_heading(scores, metric), ylim=(len(methods) - 0.5, -0.5))
     figure.legend(loc="outside right upper")
