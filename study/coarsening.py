@@ -98,7 +98,7 @@ def measure(folder: Path) -> None:
             {"coarsening": name, "metric": metric, "convention": convention}
             | summary(own, errors[CONVENTIONS.index("subvoxel")])
             for name, found in changes.items()
-            for metric, errors in zip(METRICS, np.moveaxis(found, 0, -1), strict=True)
+            for metric, errors in zip(METRICS, np.stack(found, axis=-1), strict=True)
             for convention, own in zip(CONVENTIONS, errors, strict=True)
         ],
         folder,

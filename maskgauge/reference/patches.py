@@ -8,7 +8,7 @@ Lengths are in the side of a cube with one voxel's volume.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -113,7 +113,8 @@ def local_surfaces(found: Crossings, middles: Floats, halves: Floats) -> Floats:
     votes[:, 1:4], votes[:, TERMS] = plan.fallback * found.outward, plan.fallback
     for model in plan.models:
         seeds = np.flatnonzero(ranks)
-        fits, size = np.zeros((len(seeds), WIDTH)), model.first
+        fits: Floats = np.zeros((len(seeds), WIDTH))
+        size = model.first
         while size <= plan.largest and len(seeds):
             apart = int((size / model.cover / 2) ** (1 / (ndim - 1)))
             kept = _foremost(seeds, ranks, found.neighbours, apart)
@@ -248,7 +249,7 @@ def _gather(
     while head < count and (head < layer or count < size):
         layer = count if head == layer else layer
         for side in range(neighbours.shape[1]):
-            other = np.uint64(neighbours[members[head], side])
+            other: Any = np.uint64(neighbours[members[head], side])  # spares a test of its sign
             joins = seen[other] != mark
             if reach < np.inf and joins:
                 place = minus(vector(middles, other), origin)
