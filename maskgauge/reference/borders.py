@@ -33,12 +33,6 @@ def corner_codes(mask: Bits, indices: Indices) -> NDArray[np.uint8]:
     return _codes(mask.words, indices)
 
 
-def corner_cells(mask: Bits) -> tuple[Indices, NDArray[np.uint8]]:
-    """Return the indices and the codes of the mixed corners."""
-    indices = corners(mask).indices()
-    return indices, corner_codes(mask, indices)
-
-
 def _outside(mask: Bits, shape: tuple[int, ...]) -> Words:
     planes, rows, count = mask.words.shape
     z, y, x = (

@@ -6,9 +6,10 @@ import numpy as np
 
 from maskgauge.core.convention import Convention
 from maskgauge.core.values import Point
-from maskgauge.reference.bits import Bits, count_shared
+from maskgauge.reference.bits import Bits, Indices, count_shared
 from maskgauge.reference.distances import Floats
-from maskgauge.reference.elements import Indices
+from maskgauge.reference.elements import nearest_elements
+from maskgauge.reference.meshes import centres
 from maskgauge.reference.surfaces import Surface, surface
 from maskgauge.reference.threads import each, threads
 
@@ -30,14 +31,19 @@ class SurfaceSide:
         return self.own.sizes if self.own else np.empty(0)
 
     def places(self) -> Floats:
-        return self.own.points + self.origin if self.own else np.empty((0, len(self.origin)))
+        return self._placed(centres(*self.own.points) if self.own else np.empty((0, 3)))
 
     def ends(self, index: int) -> tuple[Point, Point]:
         assert self.own
         assert self.other
-        start = self.own.points[index]
-        end = self.other.elements.closest_point(start, int(self.nearest[index]))
-        return tuple((start + self.origin).tolist()), tuple((end + self.origin).tolist())
+        vertices, elements = self.own.points
+        (start,) = centres(vertices, elements[index : index + 1])
+        end = self.other.mesh.closest_point(start, int(self.nearest[index]))
+        first, second = self._placed(np.array([start, end])).tolist()
+        return tuple(first), tuple(second)
+
+    def _placed(self, points: Floats) -> Floats:
+        return points[:, -len(self.origin) :] + self.origin
 
 
 def on_surfaces(
@@ -56,9 +62,10 @@ def on_surfaces(
     def search(source: int) -> SurfaceSide:
         own, other = surfaces[source], surfaces[1 - source]
         if own and other:
-            distances, nearest = other.elements.nearest(own.points)
+            distances, nearest = nearest_elements(own.points, other.mesh)
         else:
-            distances, nearest = np.full(len(own.sizes) if own else 0, np.inf), np.empty(0, int)
+            distances = np.full(len(own.sizes) if own else 0, np.inf)
+            nearest = np.empty(0, np.int32)
         return SurfaceSide(
             distances=distances, nearest=nearest, own=own, other=other, origin=origin
         )

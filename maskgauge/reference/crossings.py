@@ -10,10 +10,12 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from maskgauge.reference.bits import Bits
+from maskgauge.reference.bits import Bits, Indices
 from maskgauge.reference.borders import border
 from maskgauge.reference.distances import Floats
-from maskgauge.reference.elements import Indices
+
+Bytes = NDArray[np.int8]
+Places = NDArray[np.int64]
 
 _FLAT, _CONVEX, _CONCAVE = range(3)
 
@@ -40,9 +42,9 @@ class Crossings:
     """
 
     middles: Floats
-    outward: Floats
+    outward: Bytes
     neighbours: Indices
-    bends: Indices
+    bends: Bytes
     rings: Indices
     cells: Floats
 
@@ -55,43 +57,47 @@ def crossings(mask: Bits) -> Crossings:
     jumps = steps @ strides
     octets = mask.words.reshape(-1).view(np.uint8)
 
-    def filled(places: Indices) -> NDArray[np.bool_]:
+    def filled(places: Places) -> NDArray[np.bool_]:
         return np.asarray(octets[places >> 3] >> (places & 7) & 1, bool)
 
     voxels = border(mask, full=False).indices().T.astype(np.int64)
     places = voxels @ strides
     exposed = ~filled(places[:, None] + jumps)
     owner, direction = np.nonzero(exposed)
-    numbers = np.cumsum(exposed).reshape(exposed.shape) - 1
+    numbers = np.cumsum(exposed, dtype=np.int32).reshape(exposed.shape) - 1
 
-    inner, ahead, aside = places[owner, None], jumps[direction, None], jumps[sides[direction]]
-    bends = np.where(filled(inner + aside), filled(inner + aside + ahead) * _CONCAVE, _CONVEX)
-    beyond = inner + aside * (bends != _CONVEX) + ahead * (bends == _CONCAVE)
-    turn = direction[:, None], np.arange(sides.shape[1]), bends
-    neighbours = numbers[np.searchsorted(places, beyond), facing[turn]]
+    count, inner, ahead = sides.shape[1], places[owner], jumps[direction]
+    bends = np.empty((len(owner), count), np.int8)
+    neighbours: Indices = np.empty(bends.shape, np.int32)
+    following = np.empty_like(neighbours)
+    for side in range(count):
+        beside = inner + jumps[sides[direction, side]]
+        bends[:, side] = bend = np.where(filled(beside), filled(beside + ahead) * _CONCAVE, _CONVEX)
+        beyond = np.where(bend == _CONVEX, inner, beside + ahead * (bend == _CONCAVE))
+        turn = direction, side, bend
+        neighbours[:, side] = numbers[np.searchsorted(places, beyond), facing[turn]]
+        # Corner j lies between sides j and j + 1. In an image it is side j.
+        following[:, side] = neighbours[:, side] * count + (back[turn] - (mask.ndim - 2)) % count
 
-    # Corner j lies between sides j and j + 1. In an image it is side j.
-    count = sides.shape[1]
-    following = (neighbours * count + (back[turn] - (mask.ndim - 2)) % count).ravel()
-    first = np.arange(len(following))
+    first: Indices = np.arange(following.size, dtype=np.int32)
     for _ in range(3):  # a ring has at most 7 crossings
-        first, following = np.minimum(first, first[following]), following[following]
-    leads = first == np.arange(len(first))
+        first, following = np.minimum(first, first[following.ravel()]), following.take(following)
+    leads = first == np.arange(len(first), dtype=np.int32)
     leader, corner = np.divmod(np.flatnonzero(leads), count)
     diagonals = steps[sides] + (mask.ndim - 2) * steps[np.roll(sides, -1, axis=1)]
     middles = voxels[owner] + steps[direction] / 2
     return Crossings(
         middles=middles,
-        outward=steps[direction].astype(np.float64),
+        outward=steps[direction].astype(np.int8),
         neighbours=neighbours,
         bends=bends,
-        rings=(np.cumsum(leads) - 1)[first].reshape(-1, count),
+        rings=(np.cumsum(leads, dtype=np.int32) - 1)[first].reshape(-1, count),
         cells=middles[leader] + diagonals[direction[leader], corner] / 2,
     )
 
 
 @cache
-def _compass(ndim: int) -> tuple[Indices, Indices, Indices, Indices]:
+def _compass(ndim: int) -> tuple[Places, Places, Places, Places]:
     """Return the directions in which a face can look, and three tables of their numbers.
 
     The first holds each face's sides, anticlockwise. The others hold, by direction, side and bend,
@@ -101,7 +107,7 @@ def _compass(ndim: int) -> tuple[Indices, Indices, Indices, Indices]:
     steps = np.concatenate([axes, -axes])
     number = {tuple(step): index for index, step in enumerate(steps)}
 
-    def around(step: Indices) -> list[int]:
+    def around(step: Places) -> list[int]:
         first = np.cross((1, 0, 0), step) if ndim == 2 else np.roll(step, 1)
         second = np.cross(step, first)
         ordered = (first, -first) if ndim == 2 else (first, second, -first, -second)

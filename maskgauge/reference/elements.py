@@ -5,124 +5,61 @@ need nearly the same elements, however far away those are, so they walk the tree
 every test is one loop over a packet that the compiler turns into vector instructions.
 """
 
-import math
-from functools import partial
-
 import numpy as np
 from numpy.typing import NDArray
 
+from maskgauge.reference.bits import Indices
 from maskgauge.reference.compiled import kernel
 from maskgauge.reference.distances import Floats
+from maskgauge.reference.meshes import Keys, Mesh, centres, unit_of
 from maskgauge.reference.threads import each
-from maskgauge.reference.vectors import Vector, cross, dot, minus, vector
+from maskgauge.reference.vectors import Vector, along, cross, dot, minus, vector
 
-Indices = NDArray[np.int64]
+Bounds = NDArray[np.float32]
+Box = tuple[float, float, float, float, float, float]
 
 _PACKET = 32
-_LEAF = 4
-_BITS = 21  # of each coordinate in a Z-order key
-_DEEPEST = 3 * _BITS + 64  # a split for each bit of a key, then halvings among equal keys
+_LEAF = 8
+_DEEPEST = 128  # a split for each bit of a key, then halvings among equal keys
 _CHUNK = 128 * _PACKET
 # A point this close to an element, as a share of the largest coordinate, lies on it.
 _ROUNDING = 1e-13
+_PADDING = 2.0**-23  # keeps a box round its elements when its bounds are rounded to float32
 # Below this squared sine a triangle's normal is rounding noise, and its sides stand for it.
 _SLIVER = 1e-20
 
 
-class Elements:
-    """Segments or triangles, ready to be searched.
+def nearest_elements(source: Mesh, target: Mesh) -> tuple[Floats, Indices]:
+    """Return the distance from each centre of `source` to `target`, and the nearest element.
 
-    Parameters
-    ----------
-    vertices
-        Coordinates, (n, 2) or (n, 3).
-    elements
-        The vertices of each segment (m, 2) or triangle (m, 3). There is at least one.
+    Both are in Z-order, and `target` has at least one segment or triangle.
     """
+    scale = 1 / unit_of(target.vertices)
+    tree = _tree(target.z_keys()[0], *target, scale)
+    squares, found = np.empty(len(source.elements)), np.empty(len(source.elements), np.int32)
 
-    def __init__(self, vertices: Floats, elements: Indices) -> None:
-        self._ndim = vertices.shape[1]
-        # Dividing by a power of two is exact, and keeps fourth powers of lengths inside float64.
-        self._unit = 2.0 ** math.frexp(_reach(vertices))[1]
-        self._vertices = self._in_space(vertices)
-        triangles = np.ascontiguousarray(elements[:, [0, 1, 1]] if self._ndim == 2 else elements)
-        keys = _z_order(self._vertices, triangles, 1.0)
-        order = np.argsort(keys)
-        self._triangles = triangles.take(order, axis=0)
-        self._tree = _tree(keys[order], self._vertices, self._triangles)
+    def search(start: int) -> None:
+        chunk = slice(start, start + _CHUNK)
+        points = centres(source.vertices, source.elements[chunk])
+        _search(points, *target, scale, *tree, squares[chunk], found[chunk])
 
-    def nearest(self, points: Floats) -> tuple[Floats, Indices]:
-        """Return each point's distance to the nearest element, and that element's number."""
-        points = self._in_space(points)
-        alone = np.arange(len(points)).reshape(-1, 1)
-        order = np.argsort(_z_order(points, alone, _reach(points) + 1))
-        squares, found = np.empty(len(points)), np.empty(len(points), np.int64)
-
-        def search(start: int) -> None:
-            chosen = order[start : start + _CHUNK]
-            _search(points, chosen, self._vertices, self._triangles, *self._tree, squares, found)
-
-        each(search, range(0, len(points), _CHUNK), heavy=True)
-        squares[squares < _ROUNDING**2] = 0
-        return np.sqrt(squares) * self._unit, found
-
-    def closest_point(self, point: Floats, element: int) -> Floats:
-        """Return the closest point of an element that `nearest` named."""
-        corners = self._vertices[self._triangles[element, : self._ndim], : self._ndim]
-        return _onto(point / self._unit, corners) * self._unit
-
-    def _in_space(self, coordinates: Floats) -> Floats:
-        space = np.zeros((len(coordinates), 3))
-        np.divide(coordinates, self._unit, out=space[:, : self._ndim])
-        return space
-
-
-def _reach(coordinates: Floats) -> float:
-    return float(max(coordinates.max(), -coordinates.min()))
-
-
-def _onto(point: Floats, corners: Floats) -> Floats:
-    """Project `point` onto a triangle, a segment or a point."""
-    if len(corners) == 1:
-        return corners.ravel()
-    sides = corners[1:] - corners[0]
-    shares = np.linalg.lstsq(sides.T, point - corners[0])[0]
-    beyond = np.flatnonzero(np.array([1 - shares.sum(), *shares]) < 0)
-    candidates = (_onto(point, np.delete(corners, corner, axis=0)) for corner in beyond)
-    return min(candidates, key=partial(math.dist, point), default=corners[0] + shares @ sides)
+    each(search, range(0, len(squares), _CHUNK), heavy=True)
+    distances = np.sqrt(squares, out=squares)
+    distances /= scale
+    return distances, found
 
 
 @kernel
-def _z_order(vertices: Floats, groups: Indices, reach: float) -> Indices:
-    """Interleave the bits of the centre of each group of vertices, all within ±`reach`."""
-    keys = np.empty(len(groups), np.int64)
-    steps = (2**_BITS - 1) / (2 * reach * groups.shape[1])
-    for group in range(len(groups)):
-        key = 0
-        for axis in range(3):
-            total = 0.0
-            for member in range(groups.shape[1]):
-                total += vertices[groups[group, member], axis] + reach
-            bits = int(total * steps)
-            bits = (bits | bits << 32) & 0x1F00000000FFFF
-            bits = (bits | bits << 16) & 0x1F0000FF0000FF
-            bits = (bits | bits << 8) & 0x100F00F00F00F00F
-            bits = (bits | bits << 4) & 0x10C30C30C30C30C3
-            bits = (bits | bits << 2) & 0x1249249249249249
-            key = key << 1 | bits
-        keys[group] = key
-    return keys
+def _tree(keys: Keys, vertices: Floats, elements: Indices, scale: float) -> tuple[Indices, Bounds]:
+    """Return each node's links and box.
 
-
-@kernel
-def _tree(keys: Indices, vertices: Floats, triangles: Indices) -> tuple[Indices, Floats]:
-    """Return each node's (first triangle, last + 1, first child or 0), and its box."""
-    links = np.empty((2 * len(keys), 3), np.int64)
+    A leaf's links are its first element and its last + 1. Another's are its first child and 0.
+    """
+    links = np.empty((2 * len(keys), 2), np.int32)
     links[0, 0], links[0, 1] = 0, len(keys)
     node, count = 0, 1
     while node < count:
-        start, stop = links[node, 0], links[node, 1]
-        links[node, 2] = 0
+        start, stop = int(links[node, 0]), int(links[node, 1])
         if stop - start > _LEAF:
             split = (start + stop) // 2
             differing = keys[start] ^ keys[stop - 1]
@@ -134,48 +71,50 @@ def _tree(keys: Indices, vertices: Floats, triangles: Indices) -> tuple[Indices,
                         below = middle
                     else:
                         split = middle
-            links[node, 2] = count
+            links[node, 0], links[node, 1] = count, 0
             links[count, 0], links[count, 1] = start, split
             links[count + 1, 0], links[count + 1, 1] = split, stop
             count += 2
         node += 1
 
-    boxes = np.empty((count, 6))
+    boxes = np.empty((count, 6), np.float32)
     for node in range(count - 1, -1, -1):
-        child = links[node, 2]
-        for axis in range(3):
-            low, high = np.inf, -np.inf
-            if child:
-                low = _least(boxes[child, axis], boxes[child + 1, axis])
-                high = _most(boxes[child, axis + 3], boxes[child + 1, axis + 3])
-            else:
-                for triangle in range(links[node, 0], links[node, 1]):
-                    for corner in range(3):
-                        value = vertices[triangles[triangle, corner], axis]
-                        low, high = _least(low, value), _most(high, value)
-            boxes[node, axis], boxes[node, axis + 3] = low, high
+        first, stop = links[node, 0], links[node, 1]
+        if stop:
+            low, high = (np.inf, np.inf, np.inf), (-np.inf, -np.inf, -np.inf)
+            for element in range(first, stop):
+                for corner in range(elements.shape[1]):
+                    z, y, x = vector(vertices, elements[element, corner])
+                    low = _least(low[0], z), _least(low[1], y), _least(low[2], x)
+                    high = _most(high[0], z), _most(high[1], y), _most(high[2], x)
+            for axis in range(3):
+                boxes[node, axis] = low[axis] * scale - _PADDING
+                boxes[node, axis + 3] = high[axis] * scale + _PADDING
+        else:
+            for axis in range(3):
+                boxes[node, axis] = min(boxes[first, axis], boxes[first + 1, axis])
+                boxes[node, axis + 3] = max(boxes[first, axis + 3], boxes[first + 1, axis + 3])
     return links, boxes
 
 
 @kernel
 def _search(
     points: Floats,
-    chosen: Indices,
     vertices: Floats,
-    triangles: Indices,
+    elements: Indices,
+    scale: float,
     links: Indices,
-    boxes: Floats,
+    boxes: Bounds,
     squares: Floats,
     found: Indices,
 ) -> None:
-    """Write the squared distance and the nearest triangle of the chosen points."""
-    packet = np.empty((5, _PACKET))  # x, y, z, the least square so far and its triangle
+    """Write each point's squared distance, times `scale` squared, and its nearest element."""
+    packet = np.empty((5, _PACKET))  # three coordinates, the least square so far and its element
     stack = np.empty(_DEEPEST, np.int64)
-    for start in range(0, len(chosen), _PACKET):
-        lanes = min(_PACKET, len(chosen) - start)
-        for lane in range(lanes):
+    for start in range(0, len(points), _PACKET):
+        for lane in range(_PACKET):
             for axis in range(3):
-                packet[axis, lane] = points[chosen[start + lane], axis]
+                packet[axis, lane] = points[min(start + lane, len(points) - 1), axis] * scale
             packet[3, lane] = np.inf
         stack[0], depth = 0, 1
         while depth:
@@ -183,44 +122,42 @@ def _search(
             node = stack[depth]
             box = _box(boxes, node)
             hopeful = -1
-            for lane in range(lanes):
+            for lane in range(_PACKET):
                 gap = _to_box(packet[0, lane], packet[1, lane], packet[2, lane], box)
                 hopeful = max(hopeful, lane if gap < packet[3, lane] else -1)
             if hopeful < 0:
                 continue
-            child = links[node, 2]
-            if child:
-                x, y, z = packet[0, hopeful], packet[1, hopeful], packet[2, hopeful]
-                first = _to_box(x, y, z, _box(boxes, child))
-                nearer = int(_to_box(x, y, z, _box(boxes, child + 1)) < first)
-                stack[depth], stack[depth + 1] = child + 1 - nearer, child + nearer
-                depth += 2
+            first, stop = links[node, 0], links[node, 1]
+            if stop:
+                for element in range(first, stop):
+                    _try_element(packet, vertices, elements, scale, element)
             else:
-                for triangle in range(links[node, 0], links[node, 1]):
-                    _try_triangle(packet, lanes, vertices, triangles, triangle)
-        for lane in range(lanes):
-            squares[chosen[start + lane]] = packet[3, lane]
-            found[chosen[start + lane]] = int(packet[4, lane])
-
-
-Box = tuple[float, float, float, float, float, float]
+                x, y, z = packet[0, hopeful], packet[1, hopeful], packet[2, hopeful]
+                gap = _to_box(x, y, z, _box(boxes, first))
+                nearer = int(_to_box(x, y, z, _box(boxes, first + 1)) < gap)
+                stack[depth], stack[depth + 1] = first + 1 - nearer, first + nearer
+                depth += 2
+        for lane in range(min(_PACKET, len(points) - start)):
+            squares[start + lane] = packet[3, lane] if packet[3, lane] > _ROUNDING**2 else 0.0
+            found[start + lane] = int(packet[4, lane])
 
 
 @kernel
-def _try_triangle(
-    packet: Floats, lanes: int, vertices: Floats, triangles: Indices, triangle: int
+def _try_element(
+    packet: Floats, vertices: Floats, elements: Indices, scale: float, element: int
 ) -> None:
-    a, b, c = triangles[triangle, 0], triangles[triangle, 1], triangles[triangle, 2]
-    origin = vector(vertices, a)
-    ab = minus(vector(vertices, b), origin)
-    ac = minus(vector(vertices, c), origin)
+    """Lower the packet's squares. A segment is a triangle whose last two corners are one."""
+    zero, last = (0.0, 0.0, 0.0), elements.shape[1] - 1
+    origin = along(zero, vector(vertices, elements[element, 0]), scale)
+    ab = minus(along(zero, vector(vertices, elements[element, 1]), scale), origin)
+    ac = minus(along(zero, vector(vertices, elements[element, last]), scale), origin)
     bc = minus(ac, ab)
     normal = cross(ab, ac)
     in_ab, in_ac, in_bc = cross(normal, ab), cross(ac, normal), cross(normal, bc)
     per_ab, per_ac = 1 / dot(ab, ab), 1 / dot(ac, ac)
     per_bc, per_normal = 1 / dot(bc, bc), 1 / dot(normal, normal)
     has_area = dot(normal, normal) > _SLIVER * dot(ab, ab) * dot(ac, ac)
-    for lane in range(lanes):
+    for lane in range(_PACKET):
         from_a = minus((packet[0, lane], packet[1, lane], packet[2, lane]), origin)
         from_b = minus(from_a, ab)
         square = _least(_to_side(from_a, ab, per_ab), _to_side(from_a, ac, per_ac))
@@ -229,7 +166,7 @@ def _try_triangle(
         height = dot(from_a, normal)
         square = height * height * per_normal if over & has_area else square
         if square < packet[3, lane]:
-            packet[3, lane], packet[4, lane] = square, triangle
+            packet[3, lane], packet[4, lane] = square, element
 
 
 @kernel
@@ -240,7 +177,7 @@ def _to_side(point: Vector, side: Vector, per_square: float) -> float:
 
 
 @kernel
-def _box(boxes: Floats, node: int) -> Box:
+def _box(boxes: Bounds, node: int) -> Box:
     return (
         boxes[node, 0], boxes[node, 1], boxes[node, 2],
         boxes[node, 3], boxes[node, 4], boxes[node, 5],

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from maskgauge.reference.bits import Indices
 from maskgauge.reference.compiled import kernel
-from maskgauge.reference.crossings import Crossings
+from maskgauge.reference.crossings import Bytes, Crossings, Places
 from maskgauge.reference.distances import Floats
-from maskgauge.reference.elements import Indices
 from maskgauge.reference.fitting import (
     CLEAR,
     HALF,
@@ -124,10 +124,11 @@ def local_surfaces(found: Crossings, middles: Floats, halves: Floats) -> Floats:
                 *(middles, halves, found.neighbours, votes),
             )
             seeds, fits, size = seeds[kept], fits[kept], size * plan.growth
-    return votes / votes[:, TERMS, None]
+    votes /= votes[:, TERMS, None].copy()
+    return votes
 
 
-def _ranks(bends: Indices, neighbours: Indices) -> Hashes:
+def _ranks(bends: Bytes, neighbours: Indices) -> Hashes:
     """Hash the staircase round each crossing. It is 0 where all is flat.
 
     Patches cost too much to grow from every crossing, and a rule that picked them by position
@@ -146,7 +147,7 @@ def _ranks(bends: Indices, neighbours: Indices) -> Hashes:
 
 
 @kernel
-def _foremost(seeds: Indices, ranks: Hashes, neighbours: Indices, steps: int) -> NDArray[np.bool_]:
+def _foremost(seeds: Places, ranks: Hashes, neighbours: Indices, steps: int) -> NDArray[np.bool_]:
     """Return which seeds no other seed outranks within so many steps."""
     best, wider = np.zeros(len(ranks), np.uint64), np.zeros(len(ranks), np.uint64)
     for seed in seeds:
@@ -166,7 +167,7 @@ def _foremost(seeds: Indices, ranks: Hashes, neighbours: Indices, steps: int) ->
 
 @kernel
 def _grow(
-    seeds: Indices,
+    seeds: Places,
     fits: Floats,
     size: float,
     model: _Model,

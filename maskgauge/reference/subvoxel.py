@@ -9,11 +9,11 @@ import math
 
 import numpy as np
 
-from maskgauge.reference.bits import Bits
+from maskgauge.reference.bits import Bits, Indices
 from maskgauge.reference.compiled import kernel
 from maskgauge.reference.crossings import Crossings, crossings
 from maskgauge.reference.distances import Floats
-from maskgauge.reference.elements import Indices
+from maskgauge.reference.meshes import Mesh
 from maskgauge.reference.patches import local_surfaces
 from maskgauge.reference.quadrics import TERMS, WIDTH, add_vote, bend, evaluate, quadric
 from maskgauge.reference.sweeps import harmless
@@ -27,27 +27,33 @@ _STAY, _DAMPING = 0.003, 0.008
 _FARTHEST_SQUARED, _NEAR_SQUARED = 2.0, 0.12
 
 
-def estimate(mask: Bits, spacing: tuple[float, ...]) -> tuple[Floats, Indices]:
-    """Return the vertices, in voxels, and the segments or triangles, all facing outwards."""
+def estimate(mask: Bits, spacing: tuple[float, ...]) -> Mesh:
+    """Return the mesh in voxels, with every segment or triangle facing outwards."""
     found = crossings(mask)
     steps = np.ones(3)
     steps[-mask.ndim :] = np.minimum(np.divide(spacing, min(spacing)), _MOST_ANISOTROPY)
     steps /= steps.prod() ** (1 / mask.ndim)
-    middles, edges = found.middles * steps, found.outward * steps
-    fits = local_surfaces(found, middles, edges / 2)
-    fits = _trimmed(fits, _roots(fits, edges) * edges, middles, found.neighbours)
-    on_edges = found.middles + _roots(fits, edges) * found.outward
-    wanted = _meetings(found.rings, len(found.cells), fits, middles, on_edges * steps) / steps
+    on_edges, wanted = _on_the_fits(found, steps)
 
-    rings = found.rings + len(fits)
-    elements = np.empty((*rings.shape, mask.ndim), np.int64)
-    elements[..., 0], elements[..., 1] = np.arange(len(fits))[:, None], rings
+    rings = found.rings + len(on_edges)
+    elements = np.empty((*rings.shape, mask.ndim), np.int32)
+    elements[..., 0], elements[..., 1] = np.arange(len(rings))[:, None], rings
     if mask.ndim == 2:
         elements[:, 1] = elements[:, 1, ::-1]
     else:
         elements[..., 2] = np.roll(rings, -1, axis=1)
     vertices = np.concatenate([on_edges, _hubs(found, on_edges, wanted)])
-    return vertices[:, -mask.ndim :], elements.reshape(-1, mask.ndim)
+    return Mesh(vertices, elements.reshape(-1, mask.ndim))
+
+
+def _on_the_fits(found: Crossings, steps: Floats) -> tuple[Floats, Floats]:
+    """Return the crossings' vertices, and where the hubs are wanted, in voxels."""
+    middles, edges = found.middles * steps, found.outward * steps
+    fits = local_surfaces(found, middles, edges / 2)
+    fits = _trimmed(fits, _roots(fits, edges) * edges, middles, found.neighbours)
+    on_edges = found.middles + _roots(fits, edges) * found.outward
+    wanted = _meetings(found.rings, len(found.cells), fits, middles, on_edges * steps)
+    return on_edges, wanted / steps
 
 
 def _hubs(found: Crossings, on_edges: Floats, wanted: Floats) -> Floats:
@@ -103,7 +109,7 @@ def _meetings(rings: Indices, count: int, fits: Floats, middles: Floats, points:
     Where the surfaces agree it lies on them, and where they differ it lies on their crease or
     corner. Surfaces that meet much farther off than the ring is wide are not believed.
     """
-    members, sizes = np.zeros((count, 7), np.int64), np.zeros(count, np.int64)
+    members, sizes = np.zeros((count, 7), np.int32), np.zeros(count, np.uint8)
     heights = np.zeros(len(fits))  # not 0 where the mask held a vertex back from its surface
     for own in range(len(rings)):
         offset = minus(vector(points, own), vector(middles, own))

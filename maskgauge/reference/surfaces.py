@@ -1,19 +1,22 @@
 """Contours and meshes, with the weighted points at which they are measured."""
 
-import math
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from maskgauge.core.convention import Points
-from maskgauge.reference.bits import Bits
-from maskgauge.reference.borders import corner_cells
+from maskgauge.core.errors import InputError
+from maskgauge.reference.bits import Bits, Indices, count_shared
+from maskgauge.reference.borders import corner_codes, corners
 from maskgauge.reference.compiled import kernel
 from maskgauge.reference.distances import Floats
-from maskgauge.reference.elements import Elements, Indices
+from maskgauge.reference.meshes import Mesh, sizes
 from maskgauge.reference.subvoxel import estimate
-from maskgauge.reference.vectors import cross, dot, vector
+from maskgauge.reference.vectors import Vector
+
+_MOST_CELLS = 50_000_000  # keeps the number of every element and tree node within int32
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -22,59 +25,49 @@ class Surface:
 
     Attributes
     ----------
-    points
-        Where distances are taken from, as (n, ndim).
-    sizes
-        The length or area that each point stands for.
-    elements
+    mesh
         What distances are taken to.
+    points
+        Distances are taken from the centres of these elements.
+    sizes
+        The length or area that each of those stands for.
     """
 
-    points: Floats
+    mesh: Mesh
+    points: Mesh
     sizes: Floats
-    elements: Elements
 
 
 def surface(mask: Bits, spacing: tuple[float, ...], points: Points) -> Surface:
     """Return the ``mesh`` or the ``subvoxel`` surface of a mask that is not empty."""
-    if points == "subvoxel":
-        return _estimated(mask, spacing)
-    corners, codes = corner_cells(mask)
-    cells = corners[-mask.ndim :].T - np.int64(1)  # each mixed cell's first voxel
-    return _marched(cells, codes.astype(np.int64), spacing)
+    mixed = corners(mask)
+    if (count := count_shared(mixed.words, mixed.words)) > _MOST_CELLS:
+        raise InputError(
+            f"a mask's boundary runs through {count:,} cells, and {points} points take at most "
+            f"{_MOST_CELLS:,}: is the mask noise?"
+        )
+    steps = (spacing[0] if mask.ndim == 3 else 0.0, spacing[-2], spacing[-1])
+    if points == "mesh":
+        cells = mixed.indices()
+        marched = _march(cells, corner_codes(mask, cells), *_pieces(mask.ndim), steps)
+        mesh = Mesh(*marched).in_z_order()
+        return Surface(mesh=mesh, points=mesh, sizes=sizes(*mesh))
 
-
-def _estimated(mask: Bits, spacing: tuple[float, ...]) -> Surface:
-    """Return the estimated boundary, measured at its vertices so that corners count."""
-    vertices, elements = estimate(mask, spacing)
-    vertices = vertices * spacing
-    return Surface(
-        points=vertices, sizes=_shares(vertices, elements), elements=Elements(vertices, elements)
-    )
-
-
-def _marched(cells: Indices, codes: Indices, spacing: tuple[float, ...]) -> Surface:
-    """Return the marching-squares or marching-cubes surface, measured at its elements' centres."""
-    ndim = len(spacing)
-    counts = _pieces(ndim)[1]
-    corners, centres, sizes = _scaled_pieces(spacing)
-    repeats = counts[codes]
-    # A cell's last piece is the last of its code's rows in the table.
-    rows = np.repeat(np.cumsum(counts)[codes] - np.cumsum(repeats), repeats)
-    rows += np.arange(len(rows))
-    starts = np.repeat(cells * spacing, repeats, axis=0)
-    vertices = corners.take(rows, axis=0).reshape(-1, ndim)
-    vertices += np.repeat(starts, ndim, axis=0)
-    return Surface(
-        points=starts + centres.take(rows, axis=0),
-        sizes=sizes[rows],
-        elements=Elements(vertices, np.arange(len(vertices)).reshape(-1, ndim)),
-    )
+    # The estimate is measured at its vertices, so that corners count.
+    mesh = estimate(mask, spacing).in_z_order()
+    np.multiply(mesh.vertices, steps, out=mesh.vertices)
+    shares, parts = np.zeros(len(mesh.vertices)), sizes(*mesh) / mask.ndim
+    for corner in mesh.elements.T:
+        shares += np.bincount(corner, parts, len(shares))
+    alone = Mesh(mesh.vertices, np.arange(len(shares), dtype=np.int32)[:, None]).in_z_order()
+    return Surface(mesh=mesh, points=alone, sizes=shares[alone.elements[:, 0]])
 
 
 @cache
-def _pieces(ndim: int) -> tuple[Floats, Indices]:
-    """Return every code's pieces in one (piece, vertex, axis) array, and how many each code has.
+def _pieces(ndim: int) -> tuple[Indices, Indices]:
+    """Return every code's pieces in one array, and where each code's start.
+
+    A piece's vertex lies on an edge of the cell, given as its first voxel's bit and its axis.
 
     These are VTK's, which pymeshmetrics uses. Unlike the corner grid's, they close up: the
     foreground is always the inside, and its diagonal neighbours are always apart. VTK's first axis
@@ -92,29 +85,45 @@ def _pieces(ndim: int) -> tuple[Floats, Indices]:
         return np.asarray(vertices[faces, ::-1], np.float64)
 
     table = [derive(code) for code in range(2**2**ndim)]
-    return np.concatenate(table), np.array([len(cell) for cell in table])
-
-
-@lru_cache(maxsize=64)
-def _scaled_pieces(spacing: tuple[float, ...]) -> tuple[Floats, Floats, Floats]:
-    corners = _pieces(len(spacing))[0] * spacing
-    vertices = corners.reshape(-1, len(spacing))
-    pieces = np.arange(len(vertices)).reshape(corners.shape[:2])
-    return corners, corners.mean(axis=1), _shares(vertices, pieces)[pieces].sum(axis=1)
+    places = np.concatenate(table)
+    bits = np.floor(places) @ (4, 2, 1)[-ndim:]
+    axes = (places == 0.5).argmax(axis=2) + 3 - ndim
+    starts = np.cumsum([0, *map(len, table)], dtype=np.int32)
+    return np.stack([bits, axes], axis=2).astype(np.int32), starts
 
 
 @kernel
-def _shares(vertices: Floats, elements: Indices) -> Floats:
-    """Return the length or area that each vertex stands for: an equal part of its elements'."""
-    ndim = vertices.shape[1]
-    shares, sides = np.zeros(len(vertices)), np.zeros((2, 3))
-    for element in range(len(elements)):
-        for side in range(ndim - 1):
-            first, other = elements[element, 0], elements[element, side + 1]
-            for axis in range(ndim):
-                sides[side, axis] = vertices[other, axis] - vertices[first, axis]
-        span = vector(sides, 0) if ndim == 2 else cross(vector(sides, 0), vector(sides, 1))
-        size = math.sqrt(dot(span, span)) / (ndim - 1)
-        for corner in range(ndim):
-            shares[elements[element, corner]] += size / ndim
-    return shares
+def _march(
+    cells: Indices, codes: NDArray[np.uint8], pieces: Indices, starts: Indices, steps: Vector
+) -> tuple[Floats, Indices]:
+    """Return the marching-squares or marching-cubes surface, from the mixed corners.
+
+    Each cell owns the vertices on the edges that leave its first voxel.
+    """
+    ndim, width, height = pieces.shape[1], cells[2].max() + 2, cells[1].max() + 2
+    places, numbers = np.empty(len(codes), np.int64), np.empty((len(codes), 3), np.int32)
+    vertices, count, total = np.empty((ndim * len(codes), 3)), 0, 0
+    for cell in range(len(codes)):
+        z, y, x, code = cells[0, cell], cells[1, cell], cells[2, cell], codes[cell]
+        places[cell] = (z * height + y) * width + x
+        total += starts[code + 1] - starts[code]
+        for axis in range(3 - ndim, 3):
+            if (code ^ code >> (4 >> axis)) & 1:
+                for other in range(3):
+                    index = cells[other, cell] - (0.5 if other == axis else 1.0)
+                    vertices[count, other] = index * steps[other]
+                numbers[cell, axis] = count
+                count += 1
+
+    elements, total = np.empty((total, ndim), np.int32), 0
+    owners = np.zeros(8, np.int64)  # for each voxel of a cell, the cell that it is the first of
+    for cell in range(len(codes)):
+        for piece in range(starts[codes[cell]], starts[codes[cell] + 1]):
+            for corner in range(ndim):
+                bit, axis = pieces[piece, corner, 0], pieces[piece, corner, 1]
+                place = places[cell] + ((bit >> 2) * height + (bit >> 1 & 1)) * width + (bit & 1)
+                while places[owners[bit]] < place:
+                    owners[bit] += 1
+                elements[total, corner] = numbers[owners[bit], axis]
+            total += 1
+    return vertices[:count], elements

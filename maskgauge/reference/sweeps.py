@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from maskgauge.reference.bits import Indices
 from maskgauge.reference.compiled import kernel
 from maskgauge.reference.distances import Floats
-from maskgauge.reference.elements import Indices
 from maskgauge.reference.vectors import Vector, cross, dot, minus, vector
 
 _TOUCHING = 1e-7

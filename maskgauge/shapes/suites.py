@@ -123,7 +123,8 @@ _DESIGNS = {
 def _sweeps() -> Iterator[Case]:
     """Yield series in which one pair is measured at each level of one factor."""
     for (ndim, design), (number, sweep) in product(_DESIGNS.items(), enumerate(SWEEPS, start=1)):
-        for family, seed in product(FAMILIES, range(100 * number, 100 * number + design.seeds)):
+        first = 100_000 * number  # far from the seeds on which subvoxel was tuned
+        for family, seed in product(FAMILIES, range(first, first + design.seeds)):
             for level, case in _series(sweep, design, family, seed, ndim).items():
                 name = f"{sweep}-{level:g}-{family}-{ndim}d-{seed}"
                 yield replace(case, name=name, traits={**case.traits, f"{sweep}-level": level})

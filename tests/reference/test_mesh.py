@@ -8,7 +8,8 @@ from scipy import ndimage
 from skimage.measure import find_contours, marching_cubes
 
 import maskgauge as mg
-from maskgauge.reference.elements import Elements
+from maskgauge.reference.elements import nearest_elements
+from maskgauge.reference.meshes import Mesh
 from maskgauge.shapes import FAMILIES, Case, random_case
 
 METRICS = ["hd", "hd95", "assd", "masd", "nsd@1.317"]
@@ -44,6 +45,12 @@ def whole_mesh(mask, spacing):
     return elements, np.linalg.det(sides @ sides.transpose(0, 2, 1)) ** 0.5
 
 
+def as_mesh(corners):
+    count, each, ndim = corners.shape
+    vertices = np.pad(corners.reshape(-1, ndim), [(0, 0), (3 - ndim, 0)])
+    return Mesh(vertices, np.arange(count * each, dtype=np.int32).reshape(-1, each)).in_z_order()
+
+
 def random_pair(seed, ndim):
     rng = np.random.default_rng([seed, ndim])
     fields = rng.normal(size=(2, 13, 12) if ndim == 2 else (2, 4, 5, 4))
@@ -61,12 +68,12 @@ def test_the_search_finds_the_nearest_element(ndim, scale):
     corners[10:15, -1] = (corners[10:15, 0] + corners[10:15, 1]) / 2  # a flat triangle
     corners[15:25] = corners[15]  # copies
     points = rng.normal(size=(5000, ndim)) * rng.choice([1, 5, 500], (5000, 1))
-    numbers = np.arange(80 * ndim).reshape(-1, ndim)
-    elements = Elements(corners.reshape(-1, ndim) * scale, numbers)
-    distances, nearest = elements.nearest(points * scale)
+    source, target = as_mesh(points[:, None] * scale), as_mesh(corners * scale)
+    distances, nearest = nearest_elements(source, target)
+    points = points[source.elements[:, 0]]
     np.testing.assert_allclose(distances / scale, to_all(points, corners), rtol=1e-9, atol=1e-12)
     for point, element, distance in zip(points[:50], nearest, distances / scale, strict=False):
-        end = elements.closest_point(point * scale, element) / scale
+        end = target.closest_point(np.append(0, point)[-3:] * scale, element)[-ndim:] / scale
         assert np.linalg.norm(end - point) == pytest.approx(distance, rel=1e-9)
 
 
@@ -95,6 +102,14 @@ def test_two_voxels_on_paper():
     found = mg.measure(reference, prediction, ["hd", "assd"], convention="meshmetrics")
     far, near = np.hypot(2.75, 0.25), np.hypot(2.25, 0.25)
     assert [found["hd"], found["assd"]] == pytest.approx([far, (far + near) / 2], rel=1e-12)
+
+
+@pytest.mark.parametrize("convention", ["meshmetrics", "subvoxel"])
+def test_a_boundary_past_the_limit_is_refused(convention):
+    stripes = np.zeros((400, 400, 400), bool)
+    stripes[::2] = True
+    with pytest.raises(mg.InputError, match="at most 50,000,000"):
+        mg.measure(stripes, stripes, "hd", convention=convention)
 
 
 @pytest.mark.installs

@@ -44,7 +44,7 @@ def boundary(mask, spacing):
     """Return the estimate's elements as (element, vertex, axis), in the mask's indices."""
     bits = Measurement(MaskPair.of(mask, mask, spacing))._masks[0]
     vertices, elements = estimate(bits, spacing)
-    return (vertices + bits.origin[-mask.ndim :])[elements]
+    return (vertices + bits.origin)[elements, -mask.ndim :]
 
 
 def windings(elements, shape):
@@ -140,9 +140,12 @@ def test_flips_and_axis_order_change_nothing(pair):
     for axis in axes:
         flipped = values(*(np.flip(mask, axis) for mask in masks), spacing)
         np.testing.assert_allclose(flipped, expected, rtol=1e-9)
+    # Another axis order rounds the fits' sums otherwise, and voxels 60 times as long as they are
+    # wide magnify that.
+    rounding = 1e-8 if spacing[-1] == 30 else 1e-9
     for order in itertools.permutations(axes):
         turned = values(*(mask.transpose(order) for mask in masks), np.take(spacing, order))
-        np.testing.assert_allclose(turned, expected, rtol=1e-9)
+        np.testing.assert_allclose(turned, expected, rtol=rounding)
 
 
 def test_padding_and_the_unit_change_nothing(pair):
