@@ -12,6 +12,7 @@ from scipy import stats
 import maskgauge as mg
 from maskgauge.core.table import Column
 from maskgauge.harness.run import SavedCase, Series
+from maskgauge.shapes.suites import SWEEPS
 
 Floats = NDArray[np.float64]
 Chosen = NDArray[np.bool_]
@@ -40,13 +41,13 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Errors:
-    """The reference's values less the truths, on the pairs that were drawn from a seed."""
+    """The reference's values less the truths, on the pairs of the full suite's sweeps."""
 
     run: mg.Run
 
     @cached_property
     def cases(self) -> list[SavedCase]:
-        return [case for case in self.run.cases if "seed" in case.traits]
+        return [case for case in self.run.cases if any(f"{s}-level" in case.traits for s in SWEEPS)]
 
     @cached_property
     def families(self) -> NDArray[np.str_]:

@@ -22,7 +22,7 @@ from study.errors import Floats
 TITLE = "Subvoxel beside the best library"
 
 METRICS = ("hd", "hd95", "assd", "masd", "nsd@1", "nsd@2")
-SEEDS = range(10_000, 10_200)
+SEEDS = range(70_000, 70_200)
 BOOTSTRAP = "Intervals are 95%, from 2,000 bootstrap resamples of the pairs."
 _RESAMPLES = 2000
 _DEVELOPMENT = (
