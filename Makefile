@@ -53,7 +53,7 @@ MEASURED := $(ON_LIBRARIES) $(ON_REAL_MASKS) build/subvoxel.measured build/match
 
 $(ON_LIBRARIES): $(call code,adapters harness shapes)
 $(ON_REAL_MASKS): $(call code,datasets)
-build/subvoxel.measured: $(call code,shapes)
+build/subvoxel.measured: $(call code,shapes) study/unseen.py
 
 build/%.measured: study/%.py $(call code,core reference) $(INSTALLED)
 	@mkdir -p build

@@ -29,11 +29,13 @@ def lap(job: Callable[[], Any], *, memory: bool = False) -> Lap:
         Path("/proc/self/clear_refs").write_text("5")  # resets the peak
         before = _megabytes("VmRSS")
     times: list[float] = []
+    extra = None
     while sum(times) < _SHORTEST_LAP:
         start = time.perf_counter()
         result = job()
         times.append(time.perf_counter() - start)
-    extra = _megabytes("VmHWM") - before if memory else None
+        if memory and extra is None:
+            extra = _megabytes("VmHWM") - before
     return Lap(result=result, seconds=min(times), megabytes=extra)
 
 

@@ -18,6 +18,7 @@ from maskgauge.reference.measurement import Measurement
 from maskgauge.reporting.figures.style import COLOURS, MARKERS, new_figure
 from maskgauge.shapes import FAMILIES, random_case
 from study.errors import Floats
+from study.unseen import UNSEEN, unseen_case
 
 TITLE = "Subvoxel beside the best library"
 
@@ -28,9 +29,12 @@ _RESAMPLES = 2000
 _DEVELOPMENT = (
     "The estimator's constants were chosen on seeds below 1,000 of ball, ellipsoid, box and "
     "capsule, on small balls, wavy blobs and coarsened real masks. "
-    "It never saw these seeds, nor shell and island, "
-    "though both are made of balls."
+    "It never saw these seeds, nor shell and island, which are made of balls. "
+    "Bean (a bent tube) and lens (two caps with a sharp rim) were added after it was fixed."
 )
+_KINDS = {name: family.kind for name, family in FAMILIES.items()} | {
+    name: kind for name, (_, kind) in UNSEEN.items()
+}
 _FILE = "errors.csv"
 
 
@@ -59,9 +63,10 @@ def _contestants() -> list[tuple[str, str]]:
 def _errors(group: _Group) -> Floats:
     """Return each value less the truth, as (pair, contestant)."""
     contestants = [(mg.Metric.parse(metric), mg.PRESETS[name]) for metric, name in _contestants()]
+    draw = unseen_case if group.family in UNSEEN else random_case
     errors = np.empty((len(SEEDS), len(contestants)))
     for own, seed in zip(errors, SEEDS, strict=True):
-        case = random_case(group.family, seed, ndim=group.ndim, anisotropic=group.anisotropic)
+        case = draw(group.family, seed, ndim=group.ndim, anisotropic=group.anisotropic)
         measurement = Measurement(case.pair)
         for index, (metric, convention) in enumerate(contestants):
             truth = case.truth(metric, "boundary")
@@ -132,7 +137,7 @@ def signature(study: str, conventions: Any) -> list[str]:
 
 def measure(folder: Path) -> None:
     """Measure every family on every kind of grid."""
-    groups = [_Group(*each) for each in product(FAMILIES, (2, 3), (False, True))]
+    groups = [_Group(*each) for each in product(_KINDS, (2, 3), (False, True))]
     contestants = _contestants()
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         measured = list(pool.map(_errors, groups))
@@ -147,7 +152,7 @@ def measure(folder: Path) -> None:
 
 def _cells(folder: Path) -> Any:
     cells = beside_the_best(folder, ["family", "grid", "metric"])
-    smooth = cells.family.map(lambda family: FAMILIES[family].kind == "smooth")
+    smooth = cells.family.map(_KINDS) == "smooth"
     cells["aim"] = np.where(smooth | ~cells.metric.isin(["hd", "hd95"]), 0.5, 1.0)
     return cells
 
@@ -161,8 +166,8 @@ def tables(folder: Path) -> list[Table]:
         "Each is represented by the reference under its preset, so its faults do not count.",
         "All are held to the true value between the boundaries, weighted by length or area, with "
         "the larger direction's percentile.",
-        "Every family is made of planes and quadrics, as the estimator's patches are. That favours "
-        "it: see the coarsened real masks too.",
+        "Every family but the 3D bean is made of planes and quadrics, as the estimator's patches "
+        "are. That favours it: see the coarsened real masks too.",
     ]
     glance = Table(
         label="subvoxel-ratios",
@@ -174,7 +179,7 @@ def tables(folder: Path) -> list[Table]:
             [*group, *own.ratio.tolist(), ", ".join(own.metric[own.ratio > own.aim]) or None]
             for group, own in cells.groupby(["family", "grid"], sort=False)
         ],
-        notes=["The aim is 0.5, or 1 for hd and hd95 on boxes and capsules.", *notes],
+        notes=["The aim is 0.5, or 1 for hd and hd95 on box, capsule and lens.", *notes],
         signature=signature("subvoxel", set(cells.convention)),
     )
     in_full = (
@@ -212,7 +217,7 @@ def findings(folder: Path) -> list[str]:
 def figures(folder: Path) -> dict[str, Figure]:
     """Return every cell's ratio and interval."""
     cells = _cells(folder)
-    figure = new_figure(height=5.2)
+    figure = new_figure(height=6.2)
     panels = figure.subplots(3, 2, sharex=True, sharey=True).ravel()
     for axes, (metric, own) in zip(panels, cells.groupby("metric", sort=False), strict=True):
         axes.axvline(1, color="0.5", linewidth=0.6)
@@ -222,8 +227,8 @@ def figures(folder: Path) -> dict[str, Figure]:
             axes.hlines(heights, rows.ratio_low, rows.ratio_high, color=COLOURS[index])
             axes.plot(rows.ratio, heights, MARKERS[index], color=COLOURS[index], label=grid)
         axes.set_title(metric.upper())
-    panels[0].set_yticks(range(len(FAMILIES)), list(FAMILIES))
-    panels[0].set(xlim=(0, None), ylim=(len(FAMILIES) - 0.5, -0.5))
+    panels[0].set_yticks(range(len(_KINDS)), list(_KINDS))
+    panels[0].set(xlim=(0, None), ylim=(len(_KINDS) - 0.5, -0.5))
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
     figure.supxlabel("Subvoxel's error as a share of the best library's")
     return {"subvoxel-ratios": figure}

@@ -1,0 +1,65 @@
+"""results/ and the README say what the saved data says."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from study import accuracy, pages
+from study.errors import CONVENTIONS, load
+
+ROOT = Path(__file__).resolve().parents[2]
+RESULTS = ROOT / "results"
+
+
+def test_every_page_and_table_is_rendered_from_the_saved_data():
+    found = [pages.Page.of(RESULTS, name) for name in pages.STUDIES]
+    rendered = pages.front(found)
+    for page in found:
+        assert not rendered.keys() & page.texts().keys(), "two tables share a label"
+        assert all(table.signature for table in page.tables)
+        rendered |= page.texts()
+    files = [*RESULTS.glob("*.md"), *RESULTS.glob("*.bib"), *RESULTS.glob("tables/*")]
+    saved = {f.relative_to(RESULTS).as_posix(): f.read_text(encoding="utf-8") for f in files}
+    assert [name for name in rendered | saved if rendered.get(name) != saved.get(name)] == []
+    drawn = {f"{label}.{kind}" for p in found for label in p.figures for kind in ("png", "pdf")}
+    assert {file.name for file in RESULTS.glob("figures/*")} == drawn
+
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert pages.quoting(readme, found[0]) == readme
+    stale = readme.replace("| monai |", "| monai | 9")
+    assert pages.quoting(stale, found[0]) == readme != stale
+
+
+def test_results_stay_below_ten_megabytes():
+    assert sum(file.stat().st_size for file in RESULTS.rglob("*")) < 10_000_000
+
+
+@pytest.mark.parametrize("metric", ["hd95", "nsd@2"])
+def test_the_choices_add_up_to_each_deviation(metric):
+    errors = load(RESULTS)
+    for name in CONVENTIONS:
+        total = sum(accuracy.parts(errors, name, metric))
+        np.testing.assert_allclose(total, errors.of(name, metric), rtol=0, atol=1e-12)
+
+
+def test_on_independent_pairs_the_interval_is_students():
+    errors = load(RESULTS)
+    among = errors.trait("size-level") == 8
+    values = errors.of("monai", "assd")
+    low, high = stats.ttest_1samp(values[among], 0).confidence_interval(0.95)
+    found = errors.mean(values, among)
+    assert (found.value, found.margin) == pytest.approx(((low + high) / 2, (high - low) / 2))
+
+
+@pytest.mark.documents
+def test_every_table_compiles(pdflatex):
+    files = sorted(RESULTS.glob("tables/*.tex"))
+    text = pdflatex(
+        r"\documentclass{article}\usepackage[margin=2cm]{geometry}\usepackage{booktabs,graphicx}"
+        r"\begin{document}"
+        + "\n".join(file.read_text(encoding="utf-8") + r"\clearpage" for file in files)
+        + r"\end{document}"
+    )
+    assert f"Table {len(files)}:" in text
