@@ -8,10 +8,13 @@ import math
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
 from numpy.typing import NDArray
 
 from maskgauge.reference.compiled import kernel
-from maskgauge.reference.instructions import as_integer
+from maskgauge.reference.instructions import intrinsic
 
 BLOCK = 32  # targets measured side by side
 
@@ -55,31 +58,62 @@ def advance(
     Both sets are `in_blocks`. Return the first source left unscanned, the last to raise `bound`
     or -1, and the raised bound. Euclidean bounds are squared.
     """
-    lanes = targets.shape[2]  # with the constant, LLVM unrolls the loops and vectorizes none
-    lengths, farthest, block = np.empty(BLOCK), -1, 0
+    point, farthest, block = np.empty(sources.shape[1]), -1, 0
     for source in range(start, end):
         if budget <= 0:
             return source, farthest, bound
-        nearest = as_integer(np.inf)
+        for axis in range(len(point)):
+            point[axis] = sources[source // BLOCK, axis, source % BLOCK]
+        nearest = np.inf
         for _ in range(len(targets)):
             budget -= 1
-            for lane in range(lanes):
-                lengths[lane] = 0.0
-            for axis in range(targets.shape[1]):
-                here = sources[source // BLOCK, axis, source % BLOCK]
-                for lane in range(lanes):
-                    gap = abs(targets[block, axis, lane] - here)
-                    if norm == 2:
-                        lengths[lane] += gap * gap
-                    elif norm == 1:
-                        lengths[lane] += gap
-                    else:
-                        lengths[lane] = gap if gap > lengths[lane] else lengths[lane]
-            for lane in range(lanes):
-                nearest = min(nearest, as_integer(lengths[lane]))
-            if nearest <= as_integer(bound):
+            length = _to_block(point, targets, block, norm == 2, norm > 2)
+            if length <= bound:
                 break
+            nearest = min(nearest, length)
             block = block + 1 if block + 1 < len(targets) else 0
         else:
-            farthest, bound = source, np.int64(nearest).view(np.float64)
+            farthest, bound = source, nearest
     return end, farthest, bound
+
+
+@intrinsic
+def _to_block(typing: Any, point: Any, blocks: Any, block: Any, square: Any, largest: Any) -> Any:
+    """Return the least, over a block's targets, of the sum or the `largest` of their axes' gaps.
+
+    As plain loops, this vectorizes on some processors and not on others.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        here, there = (
+            context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 1)
+        )
+        lanes, index = ir.VectorType(ir.DoubleType(), BLOCK), ir.IntType(32)
+
+        def call(name: str, result: Any, values: Any) -> Any:
+            kind = ir.FunctionType(result, [values.type])
+            return builder.call(
+                cgutils.get_or_insert_function(builder.module, kind, name),
+                [values],
+                fastmath=["nnan"],
+            )
+
+        rows = builder.bitcast(there.data, lanes.as_pointer())
+        first = builder.mul(arguments[2], here.nitems)
+        lengths = cgutils.alloca_once_value(builder, lanes(None))
+        with cgutils.for_range(builder, here.nitems) as axis:
+            one = builder.load(builder.gep(here.data, [axis.index]))
+            one = builder.insert_element(lanes(None), one, index(0))
+            row = builder.load(builder.gep(rows, [builder.add(first, axis.index)]), align=8)
+            gap = builder.fsub(
+                row, builder.shuffle_vector(one, one, ir.VectorType(index, BLOCK)(None))
+            )
+            gap = builder.select(
+                arguments[3], builder.fmul(gap, gap), call(f"llvm.fabs.v{BLOCK}f64", lanes, gap)
+            )
+            old = builder.load(lengths)
+            larger = builder.select(builder.fcmp_ordered(">", gap, old), gap, old)
+            builder.store(builder.select(arguments[4], larger, builder.fadd(old, gap)), lengths)
+        return call(f"llvm.vector.reduce.fmin.v{BLOCK}f64", lanes.element, builder.load(lengths))
+
+    return types.float64(point, blocks, types.intp, types.boolean, types.boolean), emit
