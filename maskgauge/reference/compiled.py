@@ -17,6 +17,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 class _KernelCache(FunctionCache):  # type: ignore[misc]
     """Numba's disk cache, which lies beside the source or, if that is read-only, in the user's."""
 
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        # Numba watches only a kernel's own file, but compiles its callees from other files into it.
+        self._cache_file._source_stamp = _stamps(Path(function.__code__.co_filename).parent)
+
     def load_overload(self, signature: Any, context: Any) -> Any:
         # Numba would first import its whole compiler and scipy.linalg, which takes longer than
         # scoring a pair. Machine code that is already compiled needs only the runtime.
@@ -35,6 +40,13 @@ class _KernelCache(FunctionCache):  # type: ignore[misc]
 
 
 @cache
+def _stamps(folder: Path) -> list[tuple[str, int, int]]:
+    """Return the name, time and size of each source file in a folder."""
+    files = ((file.name, file.stat()) for file in folder.glob("*.py"))
+    return sorted((name, status.st_mtime_ns, status.st_size) for name, status in files)
+
+
+@cache
 def _announce(when: str) -> None:
     print(f"maskgauge: compiling for this machine, {when}", file=sys.stderr)
 
@@ -50,8 +62,5 @@ def kernel(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """Compile `function` into the kernels that call it. Keep it in their file.
-
-    Numba notices that a cached kernel is stale only when the kernel's own file changes.
-    """
+    """Compile `function` into the kernels that call it."""
     return cast(Function, numba.njit(inline="always", error_model="numpy")(function))

@@ -1,7 +1,4 @@
-"""Processor instructions that Numba's Python has no word for. LLVM lowers each for any target.
-
-These are compiled into their callers, so after a change here delete the cached kernels.
-"""
+"""Processor instructions that Numba's Python has no word for. LLVM lowers each for any target."""
 
 from typing import TYPE_CHECKING, Any
 

@@ -31,3 +31,12 @@ def test_a_read_only_install_compiles_once_into_the_users_cache(tmp_path):
     home = {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path / "cache")}
     assert [run(script, **home), run(script, **home)] == [True, False]
     assert run(script, HOME=str(script), XDG_CACHE_HOME=str(script))
+
+
+def test_a_kernel_is_compiled_again_when_what_it_calls_changes(tmp_path):
+    script, callee = tmp_path / "script.py", tmp_path / "callee.py"
+    caller = SCRIPT.replace("2 * x", "inner(x) + 2").replace("21", "int(environ['X'])")
+    script.write_text("from os import environ\nfrom callee import inner" + caller)
+    for factor, x in [(2, "20"), (10, "4")]:
+        callee.write_text(f"import numba\ninner = numba.njit(lambda x: {factor} * x)")
+        assert run(script, X=x)
