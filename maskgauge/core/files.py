@@ -1,7 +1,9 @@
 """Writing files so that a reader sees the old content or the new, never a part."""
 
 import os
+import shutil
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 from maskgauge.core.errors import MaskgaugeError
@@ -19,6 +21,8 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         draft = target.with_name(f".{uuid.uuid4().hex}.part")
         try:
             with draft.open("xb") as file:
+                with suppress(OSError):  # no old file, or a disk without permissions
+                    shutil.copymode(target, draft)
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())

@@ -19,3 +19,10 @@ def test_a_failed_write_names_the_file_and_leaves_no_draft(tmp_path):
     with pytest.raises(MaskgaugeError, match=r"cannot write .*folder"):
         write_atomically(tmp_path / "folder", "text")
     assert [path.name for path in tmp_path.iterdir()] == ["folder"]
+
+
+def test_a_private_file_stays_private(tmp_path):
+    path = tmp_path / "scores.csv"
+    path.touch(0o600)
+    write_atomically(path, "text")
+    assert path.stat().st_mode & 0o777 == 0o600
