@@ -65,7 +65,8 @@ def _scope(errors: Errors) -> str:
     sizes = errors.trait("size")
     return (
         f"{len(errors.cases)} pairs of masks in 2D and 3D, from {errors.draws.max() + 1} drawn "
-        f"pairs of shapes, with radii of {sizes.min():.0f} to {sizes.max():.0f} voxels."
+        f"pairs of shapes, with radii of {sizes.min():.0f} to {sizes.max():.0f} voxels. In "
+        f"{(errors.families == 'island').sum()}, the prediction has a stray island."
     )
 
 
@@ -88,15 +89,16 @@ def hd95_table(folder: Path) -> Table:
     for name in CONVENTIONS:
         own = errors.of(name, "hd95")
         sizes = np.abs(own)
-        extremes = [float(np.median(sizes)), float(own[sizes.argmax()])]
-        rows.append([name, _libraries(name), *errors.bias_and_error(own), *extremes])
+        plain = errors.mean(sizes, errors.families != "island")
+        means = [*errors.bias_and_error(own), plain.value, plain.margin]
+        rows.append([name, _libraries(name), *means, float(sizes.max())])
     return Table(
         label="hd95",
         title="The error of HD95 under each convention, in voxels",
         columns=[
             *(Column(name=name) for name in ("convention", "computed by")),
-            *columns("bias", "mean absolute", digits=2),
-            *(Column(name=name, digits=2) for name in ("median absolute", "worst")),
+            *columns("bias", "mean absolute", "without islands", digits=2),
+            Column(name="largest", digits=2),
         ],
         rows=sorted(rows, key=lambda row: row[4] or 0),
         notes=[_scope(errors), _TRUTH, INTERVALS],
@@ -187,14 +189,14 @@ def tables(folder: Path) -> list[Table]:
 def findings(folder: Path) -> list[str]:
     errors = load(folder)
 
-    def ranked(metric: str) -> str:
+    def ranked(metric: str, digits: int) -> str:
         means = {name: errors.mean(np.abs(errors.of(name, metric))) for name in CONVENTIONS}
         ours = means.pop("subvoxel")
         best, *_, worst = sorted(means, key=lambda name: means[name].value)
         return (
-            f"{metric.upper()} is off by {means[best]:.2f} voxels under the closest library's "
-            f"convention ({best}), by {means[worst]:.2f} under the farthest ({worst}), and by "
-            f"{ours:.2f} under subvoxel."
+            f"{metric.upper()} is off by {means[best]:.{digits}f} voxels under the closest "
+            f"library's convention ({best}), by {means[worst]:.{digits}f} under the farthest "
+            f"({worst}), and by {ours:.{digits}f} under subvoxel."
         )
 
     moved = {
@@ -205,12 +207,12 @@ def findings(folder: Path) -> list[str]:
     values = np.array([errors.of(name, "hd95") for name in CONVENTIONS if name != "subvoxel"])
     gaps, island = np.ptp(values, axis=0), errors.families == "island"
     return [
-        f"On average, {ranked('hd95')}",
+        f"On average, {ranked('hd95', 2)}",
         f"On one pair, the libraries' HD95 values differ by {np.median(gaps[~island]):.2f} voxels "
-        f"at the median. With a stray island near 5% of the boundary they differ by up to "
-        f"{gaps[island].max():.1f}, as some count it and some do not.",
+        f"at the median. With a stray island they differ by up to {gaps[island].max():.1f}, "
+        "as it holds over 5% of the boundary for some and not for others.",
         f"The most that one choice moves HD95 on average, in voxels: {order}.",
-        ranked("assd"),
+        ranked("assd", 3),
     ]
 
 

@@ -89,7 +89,7 @@ def front(pages: Sequence[Page]) -> dict[str, str]:
 
 def quoting(readme: str, main: Page) -> str:
     """Return the project's README with today's figures between its two marks."""
-    table, kept = main.tables[0], (0, 1, 4, 7)
+    table, kept = main.tables[0], (0, 1, 4, 6, 8)
     short = replace(
         table,
         columns=[table.columns[index] for index in kept],

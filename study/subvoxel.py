@@ -23,7 +23,7 @@ from study.unseen import UNSEEN, unseen_case
 TITLE = "Subvoxel beside the best library"
 
 METRICS = ("hd", "hd95", "assd", "masd", "nsd@1", "nsd@2")
-SEEDS = range(70_000, 70_200)
+SEEDS = range(70_000, 70_500)
 BOOTSTRAP = "Intervals are 95%, from 2,000 bootstrap resamples of the pairs."
 _RESAMPLES = 2000
 _DEVELOPMENT = (
@@ -201,14 +201,16 @@ def findings(folder: Path) -> list[str]:
     cells = _cells(folder)
     missed, worst = cells[cells.ratio > cells.aim], cells.loc[cells.ratio.idxmax()]
     medians = cells.groupby("metric", sort=False).ratio.median()
-    counts = ", ".join(f"{n} on {family}" for family, n in missed.family.value_counts().items())
+    named = "; ".join(
+        f"{r.ratio:.2f} for {r.metric} on {r.family}, {r.grid}" for r in missed.itertuples()
+    )
     return [
         f"On unseen analytic shapes, subvoxel's error is {cells.ratio.median():.2f} of the best "
         f"library's at the median of {len(cells)} cells (family, grid and metric).",
         f"By metric: {', '.join(f'{metric} {ratio:.2f}' for metric, ratio in medians.items())}.",
         f"It meets its aim in {len(cells) - len(missed)} cells, "
         f"{(cells.ratio_high <= cells.aim).sum()} of them with the whole interval"
-        + (f", and misses it in {len(missed)}: {counts}." if len(missed) else "."),
+        + (f", and misses it in {len(missed)}: {named}." if len(missed) else "."),
         f"It is worse than the best library in {(cells.ratio > 1).sum()} cells. Its highest ratio "
         f"is {worst.ratio:.2f}, for {worst.metric} on {worst.family}, {worst.grid}.",
     ]
