@@ -63,7 +63,7 @@ class Page:
         files: dict[str, str] = {}
         for table in self.tables:
             stem = f"tables/{table.label}"
-            files |= {f"{stem}.tex": to_latex(table), f"{stem}.csv": to_csv(table)}
+            files |= {f"{stem}.tex": to_latex(table), f"{stem}.csv": to_csv(_rounded(table))}
             blocks.append(f"{to_markdown(table)}\n[LaTeX]({stem}.tex), [CSV]({stem}.csv)\n")
         return {f"{self.name}.md": "\n".join(blocks), **files}
 
@@ -98,6 +98,12 @@ def quoting(readme: str, main: Page) -> str:
         signature=(),
     )
     return _QUOTED.sub(lambda _: f"\n{to_markdown(short)}\n", readme)
+
+
+def _rounded(table: Table) -> Table:
+    """Keep eight digits, since the last ones of a fit differ from one processor to the next."""
+    rows = [[float(f"{c:.8g}") if isinstance(c, float) else c for c in row] for row in table.rows]
+    return replace(table, rows=rows)
 
 
 def _bullets(sentences: Sequence[str]) -> str:
