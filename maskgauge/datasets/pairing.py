@@ -17,6 +17,11 @@ _TAG = re.compile(
     r"([-_. /](gt|truth|ref|reference|manual|label|mask|seg|segmentation|pred|prediction|out)s?)+$",
     re.IGNORECASE,
 )
+_ROLE_FOLDER = re.compile(r"/(label|mask|seg|segmentation)s?(?=/)", re.IGNORECASE)
+_IMAGE = re.compile(
+    r"(^|/)([^/]+)/(\2[-_. ])?(ct|mri?|pet|t1(c|ce|gd|n|w)?|t2[fw]?|flair|image|imaging|img)$",
+    re.IGNORECASE,
+)
 
 Place = str | os.PathLike[str]
 Predictions = Place | Iterable[Place] | Mapping[str, Place]
@@ -70,6 +75,9 @@ def pair_files(reference: Place, predictions: Predictions, layout: str = "auto")
     for method, folder in methods.items():
         found[method], remarks = _matched(references, _masks_in(folder, roots), root, folder)
         notes += remarks
+    if images := _images(references, {name for own in found.values() for name in own}):
+        passed = _first([references.pop(name)[0] for name in images])
+        notes.append(f"Not scored, as images that lie beside the masks: {passed}.")
     names = sorted(references, key=natural_order)
     by_organ = layout == "organs" or (layout == "auto" and _look_like_organs(names))
     if layout == "auto" and not by_organ and _names_repeat(names):
@@ -154,15 +162,33 @@ def _matched(
         name, target = next(iter(renamed.items()))
         notes.append(f"The files of {folder} are paired as {name} with {target}.")
     if extra := [paths[0] for name, paths in own.items() if name not in renamed]:
-        more = f" and {len(extra) - 1} more" if len(extra) > 1 else ""
-        notes.append(f"Not scored, for want of a reference: {extra[0]}{more}.")
+        notes.append(f"Not scored, for want of a reference: {_first(extra)}.")
     return {target: own[name] for name, target in renamed.items()}, notes
 
 
 def _without_tag(names: Collection[str]) -> dict[str, str]:
-    """Key the names without an ending such as ``_gt`` or ``_pred``, if that keeps them apart."""
-    bare = {_TAG.sub("", name): name for name in names}
+    """Key the names by what they show, as ``a/a_seg`` by ``a``, if that keeps them apart."""
+    bare = {re.sub(r"(^|/)([^/]+)/\2$", r"\1\2", _untagged(name)): name for name in names}
     return bare if len(bare) == len(names) else {name: name for name in names}
+
+
+def _untagged(name: str) -> str:
+    return _ROLE_FOLDER.sub("", _TAG.sub("", name))
+
+
+def _images(references: Collection[str], predicted: Collection[str]) -> list[str]:
+    """Return the scans in the cases' folders, if all that is predicted is named as a mask.
+
+    BraTS keeps ``a/a-t1c`` beside ``a/a-seg``, and TotalSegmentator ``a/ct`` beside
+    ``a/segmentations/liver``. To count them as misses would spoil every mean.
+    """
+    if any(_untagged(name) == name for name in predicted):
+        return []  # Then ``a/T1`` may be a vertebra.
+    return [name for name in references if _IMAGE.search(name) and _untagged(name) == name]
+
+
+def _first(paths: Sequence[Path]) -> str:
+    return f"{paths[0]} and {len(paths) - 1:,} more" if len(paths) > 1 else str(paths[0])
 
 
 def _closest(files: list[Path], reference: Path) -> list[Path]:

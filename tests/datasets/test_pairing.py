@@ -86,6 +86,43 @@ def test_a_word_for_the_files_role_is_dropped_and_said_so(tmp_path):
     assert "3_pred.png" in pairing.notes[1]
 
 
+@pytest.mark.parametrize(
+    ("mask", "image", "prediction"),
+    [
+        ("#/#-seg", "#/#-t1c", "#"),
+        ("#/#-seg", "#/#-t1c", "#/#-seg"),
+        ("#/segmentation", "#/imaging", "#"),
+        ("#/segmentations/liver", "#/ct", "#/liver"),
+        ("#/segmentations/liver", "#/ct", "#/segmentations/liver"),
+    ],
+    ids=["BraTS", "BraTS nested", "KiTS", "TotalSegmentator", "TotalSegmentator nested"],
+)
+def test_a_dataset_as_it_is_downloaded_has_no_image_among_its_misses(
+    mask, image, prediction, tmp_path
+):
+    references = [f"{name}.nii".replace("#", case) for name in (mask, image) for case in "ab"]
+    roots = folders(tmp_path, references, [f"{prediction}.nii".replace("#", "a")])
+    pairing = pair_files(*roots)
+    assert [(task.reference, len(task.predictions["model"])) for task in pairing.tasks] == [
+        ([roots[0] / references[0]], 1),
+        ([roots[0] / references[1]], 0),
+    ]
+    assert pairing.notes[-1].endswith(f"{references[2]} and 1 more.")
+
+
+@pytest.mark.parametrize(
+    "names", [["a/body_mask", "a/liver"], ["a/C7", "a/T1"], ["a/labels/C7", "a/labels/T1"]]
+)
+def test_an_organ_that_no_method_predicts_is_not_taken_for_an_image(names, tmp_path):
+    files = [f"{name}.png" for name in names]
+    assert len(pair_files(*folders(tmp_path, files, files[:-1])).tasks) == len(names)
+
+
+def test_monais_folder_for_each_case_pairs_with_a_flat_reference(tmp_path):
+    pairing = pair_files(*folders(tmp_path, ["1.nii", "11.nii"], ["11/11_seg.nii"]))
+    assert [len(task.predictions["model"]) for task in pairing.tasks] == [0, 1]
+
+
 def test_left_is_never_paired_with_right(tmp_path):
     with pytest.raises(mg.InputError, match="named like"):
         pair_files(*folders(tmp_path, ["1_left.png", "2_left.png"], ["1_right.png", "2_right.png"]))
@@ -210,6 +247,33 @@ def test_labels_that_are_numbered_otherwise_are_pointed_out(tmp_path):
     paths = npy(tmp_path / "r.npy", reference), npy(tmp_path / "p.npy", prediction * 2 % 7)
     assert "In 3 of 3 results, p does not overlap" in mg.score(*paths).findings[0]
     assert "overlap" not in str(mg.score(*paths, map_prediction={2: 1, 4: 2, 1: 4}))
+
+
+def test_a_binary_prediction_of_several_labels_is_pointed_out(tmp_path):
+    reference, prediction = volumes()
+    paths = npy(tmp_path / "r.npy", reference), npy(tmp_path / "p.npy", prediction > 0)
+    assert mg.score(*paths).findings[0].endswith("pass --labels all=1,2,4.")
+    assert "miss" not in " ".join(mg.score(*paths, labels="all=1,2,4").findings)
+
+
+def test_a_header_that_was_never_filled_in_is_pointed_out(tmp_path):
+    def findings(unit="unknown", **options):
+        paths = [
+            nifti(tmp_path / f"{name}.nii", volume, np.eye(4), unit)
+            for name, volume in zip("rp", volumes(), strict=True)
+        ]
+        return " ".join(mg.score(*paths, **options).findings)
+
+    assert "r.nii is 1 with no unit" in findings()
+    assert "1 with no unit" not in findings("mm") + findings(spacing=1) + findings(metrics="dice")
+
+
+def test_a_missing_file_is_named_once_among_the_misses(tmp_path):
+    for name in ("ref/a", "ref/b", "m/a"):
+        npy(tmp_path / f"{name}.npy", volumes()[0])
+    assert mg.score(tmp_path / "ref", tmp_path / "m").findings[-2] == (
+        "3 misses: every label in case b (no prediction file). 1 prediction file is missing."
+    )
 
 
 @pytest.mark.parametrize(

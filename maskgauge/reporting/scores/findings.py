@@ -1,5 +1,6 @@
 """A scoring's conclusions, as plain sentences with the weightiest first."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from maskgauge.datasets.image import PIXELS
@@ -20,6 +21,7 @@ def findings(scores: Scores, rankings: Sequence[Ranking]) -> list[str]:
         *_errors(scores),
         *_unshared_labels(scores),
         *_disjoint_labels(scores),
+        *_default_spacing(scores),
         *ranking_findings(scores, rankings),
         *gap_findings(scores),
         *cliff_findings(scores),
@@ -69,9 +71,14 @@ def _misses(scores: Scores) -> list[str]:
     misses = [entry for entry in scores.every_entry() if entry.status == "miss"]
     if not misses:
         return []
-    named = [f"{place(scores, entry)} ({entry.cause})" for entry in misses[:_MOST_NAMED]]
-    if len(misses) > _MOST_NAMED:
-        named.append(f"{len(misses) - _MOST_NAMED:,} more")
+    # A missing file is named once, however many labels it lacks.
+    sizes = Counter(
+        f"{place(scores, one, label=bool(one.pair.prediction or one.pair.organ))} ({one.cause})"
+        for one in misses
+    )
+    named = list(sizes)[:_MOST_NAMED]
+    if rest := len(misses) - sum(sizes[name] for name in named):
+        named.append(f"{rest:,} more")
     absent = sum(pair.prediction is None for pair in scores.pairs)
     files = (
         f" {counted(absent, 'prediction file is', 'prediction files are')} missing."
@@ -79,6 +86,22 @@ def _misses(scores: Scores) -> list[str]:
         else ""
     )
     return [f"{counted(len(misses), 'miss', 'misses')}: {listed(named)}.{files}"]
+
+
+def _default_spacing(scores: Scores) -> list[str]:
+    """Point out headers that say what an array saved with ``np.eye(4)`` says."""
+    paths = {
+        pair.reference.path: None
+        for pair in scores.pairs
+        if pair.unit_assumed and set(pair.spacing) == {1}
+    }
+    if not paths or all(one.is_overlap for one in scores.settings.parsed_metrics().values()):
+        return []
+    more = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
+    return [
+        f"The spacing of {next(iter(paths))}{more} is 1 with no unit, and was read as 1 mm. "
+        "A file saved without its geometry says the same: check it."
+    ]
 
 
 def _disjoint_labels(scores: Scores) -> list[str]:
@@ -96,7 +119,7 @@ def _disjoint_labels(scores: Scores) -> list[str]:
 
 
 def _unshared_labels(scores: Scores) -> list[str]:
-    """Point out a class that a method seems to number otherwise, as BraTS's 3 was once 4."""
+    """Point out classes that a method seems to merge, or to number otherwise (BraTS's 3 was 4)."""
     found = []
     for method, entries in scores.entries.items():
         scored = [(one.label, one.score) for one in entries if one.score and one.pair.prediction]
@@ -110,5 +133,10 @@ def _unshared_labels(scores: Scores) -> list[str]:
             found.append(
                 f"Only {method} has label {listed(own)}, and only the reference {listed(theirs)}. "
                 f"If they are one class, pass --map {renames}."
+            )
+        elif theirs and given == {"1"} and not scores.settings.labels and "1" in wanted:
+            found.append(
+                f"{method} has only label 1, so the reference's other labels are misses. "
+                f"If it outlines them all, pass --labels all={','.join(['1', *theirs])}."
             )
     return found

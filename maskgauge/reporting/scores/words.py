@@ -39,9 +39,9 @@ def amount(scores: Scores, metric: str, value: float) -> str:
     return f"{value:.4g} {unit_of(scores, metric)}".strip()
 
 
-def place(scores: Scores, entry: Entry) -> str:
-    """Name an entry by no more than tells it from the others."""
-    parts = [f"label {entry.label}"]
+def place(scores: Scores, entry: Entry, *, label: bool = True) -> str:
+    """Name an entry, or all of its file, by no more than tells it from the others."""
+    parts = [f"label {entry.label}" if label else "every label"]
     if len(scores.cases) > 1:
         parts.append(f"in case {entry.pair.case}")
     if len(scores.entries) > 1:
