@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
 from maskgauge.core.table import Cell, Column, Table
-from maskgauge.datasets.ranking import RESAMPLES, SIGNIFICANCE, Ranking
+from maskgauge.datasets.ranking import ANY_CONVENTION, RESAMPLES, SIGNIFICANCE, Ranking
 from maskgauge.datasets.scores import Scores
 from maskgauge.reporting.scores.words import counted, listed, metric_heading, signature
 
@@ -22,21 +22,17 @@ def ranking_findings(scores: Scores, rankings: Sequence[Ranking]) -> list[str]:
     if not rankings:
         return []
     by_metric = _grouped(rankings, lambda one: one.metric)
-    changing = {key: _change(own, _winner) for key, own in by_metric.items()}
+    changes = _grouped(by_metric, lambda key: _change(by_metric[key], _winner))
+    stable = _grouped(changes.pop("", []), lambda key: _winner(by_metric[key][0]))
     findings = [
-        f"The winner on {key} changes with {text}." for key, text in changing.items() if text
+        f"The winner on {listed(keys)} changes with {text}." for text, keys in changes.items()
     ]
-    stable = _grouped(
-        (key for key, text in changing.items() if not text), lambda key: _winner(by_metric[key][0])
-    )
-    varied = listed(
-        ["convention"] * (len(scores.settings.conventions) > 1)
-        + ["empty policy"] * (len({one.empty for one in rankings}) > 1)
-        or ["choice that was asked for"]
-    )
+    varied = ["convention"] * (len({one.convention for one in rankings} - {ANY_CONVENTION}) > 1)
+    varied += ["empty policy"] * (len({one.empty for one in rankings}) > 1)
     if stable:
         winners = "; ".join(f"{winner} on {listed(keys)}" for winner, keys in stable.items())
-        findings.append(f"The winner is the same under every {varied}: {winners}.")
+        same = f" the same under every {listed(varied)}:" if varied else ""
+        findings.append(f"The winner is{same} {winners}.")
 
     cases = max((test.cases for one in rankings for test in one.tests), default=1)
     if cases < _FEWEST_CASES:
@@ -55,7 +51,9 @@ def ranking_findings(scores: Scores, rankings: Sequence[Ranking]) -> list[str]:
             len(verdicts) - _MOST_EXAMPLES, "more verdict changes", "more verdicts change"
         )
         verdicts[_MOST_EXAMPLES:] = [f"{more}."]
-    return findings + (verdicts or [f"No paired test's verdict changes with the {varied}."])
+    if varied and not verdicts:
+        verdicts = [f"No paired test's verdict changes with the {' or the '.join(varied)}."]
+    return findings + verdicts
 
 
 def _winner(ranking: Ranking) -> str:
@@ -115,9 +113,8 @@ def winners_table(scores: Scores, rankings: Sequence[Ranking]) -> Table:
             policies = (
                 "any" if len(same) == len(by_policy) else ", ".join(some[0].empty for some in same)
             )
-            rows.append(
-                [metric, policies, *(cells.get(name, cells.get("any")) for name in conventions)]
-            )
+            shared = cells.get(ANY_CONVENTION)
+            rows.append([metric, policies, *(cells.get(name, shared) for name in conventions)])
     notes = [
         f"In brackets, its share of {RESAMPLES:,} resamples of the cases (the row's first policy)."
     ]

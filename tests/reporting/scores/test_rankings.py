@@ -43,6 +43,18 @@ def test_a_ranking_that_holds_is_said_to(flipping):
     ]
 
 
+def test_no_winner_is_said_to_survive_a_choice_that_was_not_varied(flipping):
+    for options in ({"metrics": "dice"}, {"metrics": "assd", "conventions": "monai"}):
+        winner, _ = mg.score(*flipping, **options).findings
+        assert winner == f"The winner is strays on {options['metrics']}."
+
+
+def test_metrics_whose_winner_changes_alike_share_a_sentence(flipping):
+    (flipping[1][0] / "3.npy").unlink()
+    result = mg.score(*flipping, metrics=["hd95", "hd90"], conventions="monai")
+    assert result.findings[0].startswith("The winner on hd95 and hd90 changes with the empty")
+
+
 def test_a_miss_changes_the_winner_with_the_policy_and_never_helps_by_default(flipping):
     (flipping[1][0] / "3.npy").unlink()
     result = mg.score(*flipping, metrics="hd95", conventions="monai")
