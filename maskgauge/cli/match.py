@@ -53,10 +53,11 @@ def main(
     from maskgauge.reference.matching import match
     from maskgauge.reporting.formats import to_csv
 
+    inputs = [path for path in (template, image) if path.exists()]
     for path, endings in [(output, [".csv"]), (scores, [".npy"]), (draw, [".png", ".pdf", ".svg"])]:
         if path and path.suffix.lower() not in endings:
             raise InputError(f"{path}: its name must end in {' or '.join(endings)}")
-        if path and path.exists() and (path.samefile(template) or path.samefile(image)):
+        if path and path.exists() and any(map(path.samefile, inputs)):
             raise InputError(f"{path} is an input: choose another name")
     try:
         steps = [float(step) for step in names(spacing) or ()]

@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 from maskgauge.core.errors import InputError
 from maskgauge.core.pair import as_spacing
 from maskgauge.core.voxels import foreground
+from maskgauge.datasets.grids import STEP_ROUNDING
 from maskgauge.datasets.image import PIXELS, Image, by
 from maskgauge.datasets.reading import read
 
 Shade = Literal["light", "dark"]
-
-_HEADER_ROUNDING = 1e-3
 
 
 def read_edges(
@@ -45,7 +44,7 @@ def read_edges(
     if (
         part.directions is not None
         and whole.directions is not None
-        and np.abs(part.directions - whole.directions).max() > _HEADER_ROUNDING
+        and np.abs(part.directions - whole.directions).max() > STEP_ROUNDING
     ):
         raise InputError("the template's axes point other ways than the image's: reorient it")
     if spacing:
@@ -54,7 +53,7 @@ def read_edges(
     if whole.unit == PIXELS:
         return part, replace(whole, spacing=part.spacing, unit=part.unit)
     own = part.in_unit(whole.unit).spacing
-    if part.unit != PIXELS and not np.allclose(own, whole.spacing, rtol=_HEADER_ROUNDING, atol=0):
+    if part.unit != PIXELS and not np.allclose(own, whole.spacing, rtol=STEP_ROUNDING, atol=0):
         raise InputError(
             f"the template's spacing is {by(own)} {whole.unit}, and the image's "
             f"{by(whole.spacing)}: resample it or, if a header is wrong, pass --spacing"

@@ -7,6 +7,7 @@ from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
+from maskgauge.core.errors import MaskgaugeError
 from maskgauge.datasets.records import Cliff, Gap, LabelScore, PairScore, RealLibrary, Source, Step
 from maskgauge.datasets.scores import Scores
 from maskgauge.datasets.settings import Settings
@@ -50,9 +51,12 @@ def read_journal(path: Path) -> Iterator[PairScore]:
 @contextmanager
 def journal(path: Path) -> Iterator[Callable[[PairScore], None]]:
     """Yield a function that appends a pair, so that it outlives the process."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        with path.open("a", encoding="ascii") as file:
+        file = path.open("a", encoding="ascii")
+    except OSError as error:
+        raise MaskgaugeError(f"cannot write in {path.parent}: {error.strerror}") from error
+    try:
+        with file:
             # The newline comes first, to end any line that a killed job left unfinished.
             yield lambda pair: print(f"\n{json.dumps(_plain(pair))}", end="", file=file, flush=True)
     finally:

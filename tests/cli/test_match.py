@@ -76,6 +76,7 @@ def test_many_ties_are_counted_and_all_saved(match, tmp_path):
     [
         ("template.png image.png --fraction 80", "(0, 1]"),
         ("template.png absent.png", "no such file"),
+        ("absent.png template.png --draw image.png", "absent.png: no such file"),
         ("template.png image.png --spacing a,b", "must be numbers"),
         ("template.png image.png --draw match.gif", ".png or .pdf or .svg"),
         ("template.png image.png --draw ./image.png", "is an input"),
