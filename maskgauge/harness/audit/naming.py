@@ -68,21 +68,33 @@ def _fits(
         found = _agreeing(found, edge, subject.rounding) or _best(voxels, edge, subject.rounding)
         found = _agreeing(found, [*inside, *edge], subject.rounding, ties=False) or found
         if len(found) > 1:
-            # On whole voxels, a tolerance may take in the same points under two norms.
-            step = (found[0].metric.parameter or 1) / 2.3 if found[0].metric.kind == "nsd" else 1
-            pairs = (probes.uneven(pair, step) for n in some for pair in probes.plain(n))
-            found = _agreeing(found, _measured(subject, pairs, dtype), subject.rounding) or found
+            found = when_uneven(found, *some) or found
         return found
 
+    def when_uneven(found: Sequence[Definition], *some: int) -> list[Definition]:
+        # On whole voxels, a tolerance may take in the same points under two norms.
+        step = (found[0].metric.parameter or 1) / 2.3 if found[0].metric.kind == "nsd" else 1
+        pairs = (probes.uneven(pair, step) for n in some for pair in probes.plain(n))
+        return _agreeing(found, _measured(subject, pairs, dtype), subject.rounding)
+
     def fitting(*some: int) -> list[Definition]:
-        found = (among(variants(metric), *some) for metric in relatives(subject.metric))
-        return next(filter(None, found), [])
+        found = filter(None, (among(variants(each), *some) for each in relatives(subject.metric)))
+        first = next(found, [])
+        if first and subject.metric.kind == "nsd" and not _any_euclidean(first):
+            # So may two tolerances: less than 2 in taxicab steps is at most 1 in any norm.
+            rivals = [first, *found]
+            return max(rivals, key=lambda it: (bool(when_uneven(it, *some)), _any_euclidean(it)))
+        return first
 
     if (everywhere := fitting(*ndims)) or len(ndims) == 1:
         return {tuple(ndims): everywhere}
     volumes = fitting(3)
     slabs = among((replace(each, slab=True) for each in volumes), 2)
     return {(3,): volumes, (2,): slabs or fitting(2)}
+
+
+def _any_euclidean(definitions: Iterable[Definition]) -> bool:
+    return any(each.convention.distance == "euclidean" for each in definitions)
 
 
 def _measured(subject: Subject, pairs: Iterable[MaskPair], dtype: str) -> Evidence:

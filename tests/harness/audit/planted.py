@@ -50,6 +50,15 @@ def strict_nsd(a, b, spacing):
     return 0 if share == np.inf else share
 
 
+def nsd_at_1(a, b, spacing):
+    share = reduced(lambda x, y: np.mean(np.r_[x, y] <= 1), a, b, spacing)
+    return 0 if share == np.inf else share
+
+
+def nsd_at_1_in_pixels(a, b):
+    return nsd_at_1(a, b, 1)
+
+
 def wrapping(a, b, spacing):
     def points(mask):
         mask = mask != 0

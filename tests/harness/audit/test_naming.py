@@ -94,3 +94,10 @@ def test_a_strict_threshold_in_percent_is_named_with_a_tie():
     found = mg.audit(planted.strict_nsd, "nsd@2", ndim=2)
     assert [each.formula for each in found.namings[0].fits] == ["nsd@2 in percent"]
     assert (found.faults, {each.kind for each in found.notes}) == ([], {"formula", "tie"})
+
+
+@pytest.mark.parametrize("function", [planted.nsd_at_1, planted.nsd_at_1_in_pixels])
+def test_another_tolerance_is_not_taken_for_another_norm(function):
+    found = mg.audit(function, "nsd@2", ndim=2)
+    assert (found.namings[0].nearest.formula, found.faults) == ("nsd@1", [])
+    assert "euclidean" in {each.distance for each in found.candidates}
