@@ -44,7 +44,12 @@ def prepare(setup: str, name: str, file: str = "", folder: str = "", **_: str) -
     torch = "torch" in sys.modules or (file and b"torch" in Path(file).read_bytes())
     forms = {key: code for key, code in _FORMS.items() if key != "tensors" or torch}
     clash = bool({"reference", "prediction", "spacing", "before"} & set(_loaded))
-    return {"call": _loaded["__call"], "forms": forms, "clash": clash}
+    return {
+        "call": _loaded["__call"],
+        "forms": forms,
+        "clash": clash,
+        "takes_spacing": spacing != "",
+    }
 
 
 def calls(
@@ -63,9 +68,14 @@ def calls(
         try:
             return float(value.item() if hasattr(value, "item") else value)
         except (TypeError, ValueError, RuntimeError):
-            raise TypeError(f"it returned {value!r:.60}, not one number") from None
+            raise TypeError(f"it returned {_described(value)}, not one number") from None
 
     return {"*": lambda metric, convention: call()}
+
+
+def _described(value: Any) -> str:
+    shape = getattr(value, "shape", None)
+    return f"an array of shape {tuple(shape)}" if shape else f"a {type(value).__name__}"
 
 
 def _spacing_argument(function: Any) -> str:

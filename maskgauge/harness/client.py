@@ -292,7 +292,8 @@ class Worker:
                 f"{row.distribution} is not installed{where}: {row.how_to_install}"
             )
         if "failed" in found:
-            raise MaskgaugeError(f"{row.distribution} will not import{where}: {found['failed']}")
+            trouble = "cannot be called" if found.get("imported") else "will not import"
+            raise MaskgaugeError(f"{row.distribution} {trouble}{where}: {found['failed']}")
         location = Path(found.pop("location"))
         self.prepared = found.pop("prepared")
         library = Library(**found)

@@ -43,6 +43,7 @@ def main() -> None:
 
     start = json.loads(requests.readline())
     sys.path[:] = [*start["before"], *sys.path, *start["after"]]
+    adapter = None
     try:
         library = importlib.import_module(start["import_name"])
         adapter = load(start["file"])
@@ -50,7 +51,7 @@ def main() -> None:
         reply({**describe(library, start["distribution"], start["needs"]), "prepared": prepared})
     except BaseException as error:
         absent = isinstance(error, ModuleNotFoundError) and error.name == start["import_name"]
-        reply({"failed": explain(error), "absent": absent})
+        reply({"failed": explain(error), "absent": absent, "imported": adapter is not None})
         return
     for line in requests:
         request = json.loads(line)

@@ -50,7 +50,7 @@ def audit(
     metric: str | Metric | Iterable[str | Metric] | None = None,
     *,
     ndim: int | None = None,
-    dtypes: Sequence[str] | None = None,
+    dtypes: str | Sequence[str] | None = None,
     timeout: float = TIMEOUT,
     python: str | Path | None = None,
 ) -> Audit:
@@ -83,6 +83,7 @@ def audit(
         raise InputError(f"ndim must be 2 or 3, not {ndim}")
     if not 0 < timeout < 86_400:
         raise InputError(f"the timeout must be some seconds, and less than a day, not {timeout}")
+    dtypes = [dtypes] if isinstance(dtypes, str) else dtypes
     for dtype in dtypes or ():
         if dtype not in probes.DTYPES:
             raise unknown("dtype", dtype, probes.DTYPES)
@@ -119,7 +120,10 @@ def audit_in(
             if not (lucky and each.breach.kind == "penalty"):
                 groups.setdefault((each.breach.verdict, each.breach.kind), []).append(each)
     if not namings:
-        raise MaskgaugeError(f"{row.name} gives no value on plain masks, for {failures[0]}")
+        message = f"{row.name} gives no value on plain masks, for {failures[0]}"
+        if row.module == functions.MODULE:
+            message += f". If {worker.prepared['call']} is not how to call it, audit a wrapper"
+        raise MaskgaugeError(message)
 
     # Shrinking a hang may use up the subject's patience, so that comes last.
     findings = [

@@ -50,8 +50,9 @@ def rules(trial: Trial) -> Iterator[Rule]:
     yield on(_blind, plain)
     yield on(_asymmetry, plain)
     yield on(_value, [*plain, *probes.extremes(ndim)])
-    yield on(_spacing, [*few, probes.shifted(ndim)], "spacing")
-    yield on(_scaling, few, "spacing")
+    if trial.subject.takes_spacing or not trial.subject.metric.is_overlap:
+        yield on(_spacing, [*few, probes.shifted(ndim)], "spacing")
+        yield on(_scaling, few, "spacing")
     for width in (3, (0, 5)):
         yield on(_invariant("padding", partial(np.pad, pad_width=width)), few)
     oblong = [

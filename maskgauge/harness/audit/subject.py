@@ -52,6 +52,10 @@ class Subject:
         return list(self.worker.prepared["forms"]) if self.is_function else []
 
     @property
+    def takes_spacing(self) -> bool:
+        return not self.is_function or self.worker.prepared["takes_spacing"]
+
+    @property
     def rounding(self) -> float:
         """How near a value must be to a definition's, to count as that definition."""
         return TOLERANCES[self.worker.adapter.precision]

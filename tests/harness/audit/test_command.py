@@ -129,8 +129,9 @@ def test_an_excerpt_drops_work_that_shares_a_line():
         ("def hd95(a, b): pass", "f.py:hd59", "hd", "did you mean 'hd95'"),
         ("def f(a, b): pass", "f.py:f", None, "--metric"),
         ("f = 3", "f.py:f", "hd", "not a function"),
-        ("def f(a): pass", "f.py:f", "hd", r"must take \(reference, prediction\)"),
-        ("def f(a, b): return {'hd': 1}", "f.py:f", "hd", "not one number"),
+        ("def f(a): pass", "f.py:f", "hd", r"cannot be called.*must take \(reference, pre"),
+        ("def f(a, b): return {'hd': 1}", "f.py:f", "hd", "a dict, not one number"),
+        ("def f(a, b, pixel=1.0): return pixel / 2", "f.py:f", "hd", "spacing. is not how to call"),
         ("def f(a, b): return a.cpu()", "f.py:f", "hd", "no value on plain masks.*AttributeError"),
     ],
 )

@@ -76,11 +76,7 @@ def test_a_common_slip_is_found(function, metric, kind):
         (planted.in_pixels, "hd95", [("refusal", "spacing")]),
         (planted.refusing, "hd95", [("refusal", "empty")]),
         (planted.brats, "hd95", [("definition", "penalty")]),
-        (
-            planted.smoothed_dice,
-            "dice",
-            [("definition", "penalty"), ("definition", "unknown"), ("refusal", "spacing")],
-        ),
+        (planted.smoothed_dice, "dice", [("definition", "penalty"), ("definition", "unknown")]),
     ],
 )
 def test_a_fair_function_has_no_fault(function, metric, notes):
