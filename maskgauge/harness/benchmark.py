@@ -50,7 +50,7 @@ def run_suite(
     *,
     adapters: Adapters | None = None,
     metrics: Metrics | None = None,
-    conventions: Iterable[str | Convention] | None = None,
+    conventions: str | Convention | Iterable[str | Convention] | None = None,
     python: str | Path | None = None,
     progress: Progress | None = None,
 ) -> Run:
@@ -86,6 +86,8 @@ def run_suite(
     cases, names = suite.cases, _names(suite.metrics if metrics is None else metrics)
     libraries = [job for job in _jobs(adapters, python) if job.adapter != REFERENCE]
     usual = (*_EACH_KIND, *(_EACH_PERCENTILE if suite.name in ("published", "full") else ()))
+    if isinstance(conventions, str | Convention):
+        conventions = [conventions]
     further = usual if conventions is None else conventions
     declared = (job.adapter.convention for job in libraries)
     wanted = [REFERENCE.convention, *map(Convention.parse, further), *declared]
@@ -115,7 +117,7 @@ def pin(
     cases: Iterable[Case],
     *,
     adapters: Adapters,
-    metrics: Metrics = _PINNED_METRICS,
+    metrics: Metrics | None = None,
 ) -> Run:
     """Save what libraries give for your own masks, as a baseline for `check`.
 
@@ -129,6 +131,9 @@ def pin(
         From `Case.from_masks`. They are read one at a time, so a generator saves memory.
     adapters
         The libraries whose values you report.
+    metrics
+        Each must be offered by one of them. By default, those that they offer of hd, hd95, assd,
+        masd, nsd@2, dice and iou.
 
     Examples
     --------
@@ -138,8 +143,12 @@ def pin(
     ...     print(pin(folder, [case], adapters="skimage").series[0].outcome("dots", "hd"))
     2
     """
-    RUN.reserve(path)
-    names, jobs = _names(metrics), _jobs(adapters, None)
+    RUN.writable(path)
+    names, jobs = _names(_PINNED_METRICS if metrics is None else metrics), _jobs(adapters, None)
+    for name in () if metrics is None else names:
+        if not any(job.adapter.call(Metric.parse(name)) for job in jobs):
+            chosen = " or ".join(job.adapter.name for job in jobs)
+            raise InputError(f"{name} cannot be pinned: it is no metric of {chosen}")
     run = measured(blank_run("pinned", saved_cases(map(_checked, cases)), names), jobs)
     for series in run.series:
         given = [outcome for each in series.outcomes.values() for outcome in each.values()]

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,19 +38,22 @@ class Format:
         with self.file(path).open(encoding="utf-8-sig", errors="replace") as file:
             return file.read(100).startswith(f'{{"format":"maskgauge-{self.kind}"')
 
-    def reserve(self, path: str | Path) -> Path:
-        """Return the file to write, having checked that no other kind of file would be lost."""
+    def writable(self, path: str | Path) -> Path:
+        """Return the file to write, if it can be written and no other kind would be lost."""
         file = self.file(path)
         if file.exists() and not self.holds(file):
             raise InputError(f"{file} exists and is not a {self.kind}, so it is not replaced")
-        try:
-            file.parent.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise MaskgaugeError(f"cannot write {file}: {error.strerror}") from error
+        nearest = next(folder for folder in file.parents if os.path.lexists(folder))
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+            raise MaskgaugeError(f"cannot write {file}: {nearest.absolute()} is no writable folder")
         return file
 
+    def reserve(self, path: str | Path) -> None:
+        """Check as `writable` does, and make the folder for other files to go in first."""
+        self.writable(path).parent.mkdir(parents=True, exist_ok=True)
+
     def write(self, path: str | Path, header: dict[str, Any], records: Iterable[Any]) -> Path:
-        file = self.reserve(path)
+        file = self.writable(path)
         first = {"format": f"maskgauge-{self.kind}", "version": self.version, **header}
         lines = list(map(_line, [first, *records]))
         write_atomically(file, "\n".join([*lines, _checksum(lines), ""]))

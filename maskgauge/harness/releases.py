@@ -27,7 +27,7 @@ def drift(
     *,
     cases: str | Run = "quick",
     adapters: Adapters | None = None,
-    beside: Sequence[str] = (),
+    beside: str | Sequence[str] = (),
     first: bool = False,
     tolerance: float | None = None,
     announce: Callable[[str], None] = lambda _: None,
@@ -55,6 +55,8 @@ def drift(
     chosen = None if adapters is None else rows(adapters)
     if isinstance(releases, str | Path):
         releases = [releases]
+    if isinstance(beside, str):
+        beside = [beside]
     listed = [each for release in releases for each in _expanded(str(release))]
     if len(listed) < 2:
         raise InputError(
@@ -62,13 +64,13 @@ def drift(
             f"the word '{INSTALLED}' stands for this environment's"
         )
     sides = _Sides(announce)
-    varied = {sides.name(release) for release in listed if release != INSTALLED}
+    varied = {sides.name(release): release for release in listed if release != INSTALLED}
     if len(varied) > 1:
         raise InputError(
-            f"drift compares releases of one package, but got {' and '.join(sorted(varied))}: "
+            f"drift compares releases of one package, but got {' and '.join(varied.values())}: "
             "write each as NAME==VERSION, and fix another package's release with --with"
         )
-    chosen = chosen or _adapters(varied | set(map(sides.name, beside)))
+    chosen = chosen or _adapters({*varied, *map(sides.name, beside)})
 
     def jobs(release: str) -> list[Job]:
         asked = [*([] if release == INSTALLED else [release]), *beside]

@@ -154,3 +154,9 @@ def test_a_baseline_that_would_guard_nothing_is_refused(tmp_path, cases, told):
     with pytest.raises(mg.InputError, match=told):
         mg.pin(tmp_path, cases, adapters="medpy", metrics="hd")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_metric_that_would_go_unguarded_is_not_pinned(tmp_path):
+    cases = [mg.Case.from_masks("a", np.eye(2), np.eye(2))]
+    with pytest.raises(mg.InputError, match="assd cannot be pinned: it is no metric of deepmind"):
+        mg.pin(tmp_path, cases, adapters="deepmind", metrics=["hd95", "assd"])
