@@ -49,7 +49,7 @@ def conclude(compare: Callable[[], "Comparison"], style: Style, output: Path | N
     from maskgauge.reporting import changes
 
     if output:
-        COMPARISON.reserve(output)
+        COMPARISON.writable(output)
     comparison = compare()
     if output:
         note(f"Saved {save_comparison(comparison, output)}")

@@ -39,8 +39,7 @@ def main(
     from maskgauge.harness.runfile import RUN, save_run
     from maskgauge.reporting.runs import run_summary
 
-    if output:
-        RUN.reserve(output)
+    RUN.writable(output or "runs")
     with progress("Measuring") as report:
         run = run_suite(
             suite,

@@ -91,7 +91,7 @@ def _kept(tables: list[Table], column: str, wanted: list[str] | None) -> list[Ta
     kept, seen = [], set()
     for table in tables:
         headings = [each.name for each in table.columns]
-        if column in headings:
+        if column in headings and table.rows:
             index = headings.index(column)
             seen |= {str(row[index]) for row in table.rows}
             kept.append(replace(table, rows=[row for row in table.rows if row[index] in wanted]))

@@ -53,7 +53,7 @@ def require_complete(comparison: Comparison) -> None:
 
 
 def comparison_tables(comparison: Comparison) -> list[Table]:
-    """Return the tables that have rows: ``verdicts``, ``causes``, and last, every change."""
+    """Return ``verdicts``, ``causes`` if there are any, and last, ``changes``, even if empty."""
     verdicts = Table(
         label="verdicts",
         title="How many outcomes got each verdict",
@@ -69,8 +69,8 @@ def comparison_tables(comparison: Comparison) -> list[Table]:
         notes=_not_compared(comparison),
         signature=comparison.signature,
     )
-    tables = [verdicts, causes_table(comparison), comparison.table()]
-    return [table for table in tables if table.rows]
+    causes = causes_table(comparison)
+    return [verdicts, *([causes] if causes.rows else []), comparison.table()]
 
 
 def causes_table(comparison: Comparison) -> Table:

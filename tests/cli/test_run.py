@@ -62,6 +62,12 @@ def test_diff_with_a_library_on_one_side_only_is_never_no_drift(maskgauge, first
     assert maskgauge("diff", first[0], tmp_path, "--adapters", "scipy").returncode == 0
 
 
+def test_without_drift_the_csv_of_changes_has_only_its_heading(maskgauge, first, tmp_path):
+    mg.save_comparison(mg.diff(first[0], first[0]), tmp_path)
+    done = maskgauge("table", tmp_path, "--format", "csv")
+    assert done.stdout.split() == ["implementation,from,to,case,metric,verdict,old,new,cause"]
+
+
 def _masks(run):
     pair = run.case("P3").pair
     return pair.reference, pair.prediction
@@ -70,7 +76,7 @@ def _masks(run):
 @pytest.mark.parametrize(
     ("words", "told"),
     [
-        ("run --suite quik", "did you mean 'quick'?"),
+        ("run --suite quik -o new", "did you mean 'quick'?"),
         ("run --suite published --adapters monai --python PYTHON", "pip install monai torch"),
         ("run --suite published --python nowhere", "cannot run nowhere"),
         ("check .", "there is no saved run"),
@@ -85,6 +91,13 @@ def test_a_job_that_cannot_be_done_gets_one_line(maskgauge, first, pythons, tmp_
     (line,) = (line for line in done.stderr.splitlines() if not line.startswith("Measuring"))
     assert told in line
     assert not list(tmp_path.iterdir())
+
+
+def test_a_run_that_cannot_be_saved_is_refused_before_it_starts(maskgauge, tmp_path):
+    (tmp_path / "runs").symlink_to("unmounted")
+    done = maskgauge("run", "--adapters", "never-looked-up", cwd=tmp_path)
+    assert done.returncode == 2
+    assert "runs is no writable folder" in done.stderr
 
 
 def test_list_names_each_choice_and_imports_no_library():
