@@ -47,7 +47,7 @@ def score_label(
         # With open edges, a mask that fills the image has no border, and no gap to explain.
         own = {name: values[name][key] for name in conventions if math.isfinite(values[name][key])}
         by_value = sorted(own, key=own.__getitem__)
-        if own and own[by_value[0]] < own[by_value[-1]] * (1 - _ROUNDING):
+        if own and not math.isclose(own[by_value[0]], own[by_value[-1]], rel_tol=_ROUNDING):
             ends = [name for name in own if name in (by_value[0], by_value[-1])]
             start, end = sorted(ends, key=lambda name: conventions[name].weights == "size")
             way = list(steps(metric, conventions[start], conventions[end]))

@@ -83,3 +83,10 @@ def test_a_single_choice_is_named_and_a_slope_is_no_cliff(other, cause, tmp_path
     reference[1, 1] = prediction[1, 1:6] = True
     text = findings(tmp_path, reference, prediction, conventions=["monai", other])
     assert text.endswith(f"It comes from the {cause}.")
+
+
+def test_a_negative_value_that_every_convention_shares_is_no_gap(tmp_path):
+    paths = npy(tmp_path / "r.npy", np.eye(4)), npy(tmp_path / "p.npy", np.diag([1, 0, 0, 0]))
+    result = mg.score(*paths, metrics="ve")
+    assert {row[5] for row in result.table().rows} == {-0.75}
+    assert not result.scores.pairs[0].labels["1"].gaps
