@@ -46,11 +46,15 @@ def main() -> None:
     # would be a fifth of a short command's time.
     gc.set_threshold(200_000)
     if isinstance(sys.stdout, io.TextIOWrapper):  # Tables and names are not all ASCII.
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
     try:
         app(prog_name="maskgauge")
     except (MaskgaugeError, OSError) as error:
         print("maskgauge:", *str(error).splitlines(), file=sys.stderr)
         sys.exit(2)
+    except SystemExit as stop:
+        if isinstance(stop.__context__, BrokenPipeError):  # Typer's 1 would read as drift
+            sys.exit(141)
+        raise
     finally:
         gc.freeze()

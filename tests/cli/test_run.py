@@ -1,6 +1,7 @@
 """``list``, ``run``, ``check`` and ``diff`` as a user types them."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -153,3 +154,12 @@ def test_the_published_suite_prints_every_published_value(maskgauge, shared, tmp
     assert lengths == published["corner_grid_length"]
     assert f"{square:.6f}" in done.stdout
     assert f"{disc:.6f}" in done.stdout
+
+
+def test_a_closed_pipe_is_neither_drift_nor_a_traceback():
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "maskgauge", "list", "metrics"]
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, text=True)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, "")
