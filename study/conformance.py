@@ -17,9 +17,10 @@ from maskgauge.adapters.table import BUILT_IN, REFERENCE, TOLERANCES, Adapter
 from maskgauge.core.files import write_atomically
 from maskgauge.core.table import Cell, Column, Table
 from maskgauge.harness.audit import probes
-from maskgauge.harness.audit.auditing import ONE_THREAD, audit_in, offered
+from maskgauge.harness.audit.auditing import audit_in, offered
 from maskgauge.harness.audit.result import Finding
 from maskgauge.harness.client import Worker
+from maskgauge.harness.crew import ONE_THREAD
 from maskgauge.harness.definitions import Definition
 from maskgauge.harness.outcome import Outcome
 

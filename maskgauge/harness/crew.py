@@ -23,7 +23,7 @@ Progress = Callable[[int, int], None]
 # Each worker holds a pair and its library's distance maps, so large masks go one at a time.
 _VOXELS_AT_ONCE = 100_000_000
 # Threads add up their parts in the order that they finish, which moves a mean's last digit.
-_ONE_THREAD = {
+ONE_THREAD = {
     f"{pool}_THREADS": "1"
     for pool in ("OMP_NUM", "MKL_NUM", "OPENBLAS_NUM", "RAYON_NUM", "ITK_GLOBAL_DEFAULT_NUMBER_OF")
 }
@@ -62,7 +62,7 @@ def measure_all(
     largest = max(case.packed.voxels for case in cases)
     at_once = max(1, min(os.cpu_count() or 1, _VOXELS_AT_ONCE // largest))
     workers = [
-        Worker(job.adapter, python=job.python, side=job.side, variables=_ONE_THREAD) for job in jobs
+        Worker(job.adapter, python=job.python, side=job.side, variables=ONE_THREAD) for job in jobs
     ]
     missing: dict[str, str] = {}
     done, lock = 0, threading.Lock()

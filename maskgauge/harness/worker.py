@@ -15,6 +15,7 @@ import importlib.util
 import json
 import os
 import platform
+import re
 import signal
 import sys
 import traceback
@@ -162,7 +163,9 @@ def is_deliberate(error: BaseException, adapter: ModuleType) -> bool:
 
 
 def explain(error: BaseException) -> str:
-    return f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"
+    """Return one line. Runs are shared, so a file is named without its folders."""
+    message = re.sub(r"(?<![\w/:.])(?:/[^\s/]+)+/", "", str(error))
+    return f"{type(error).__name__}: {' '.join(message.split())[:200]}"
 
 
 if __name__ == "__main__":

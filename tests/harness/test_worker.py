@@ -12,6 +12,7 @@ import pytest
 import maskgauge as mg
 from maskgauge.adapters.table import adapter
 from maskgauge.harness.client import NotInstalledError, Worker
+from maskgauge.harness.worker import explain
 from tests.harness.libraries import environment, medpy, metadata, write
 
 PAIR = mg.MaskPair.of([[1, 0, 0, 0]], [[0, 0, 0, 1]])
@@ -145,3 +146,8 @@ def test_masks_arrive_as_they_were_in_any_layout():
     pair = mg.MaskPair.of(np.asfortranarray(reference), reference[::-1, ::-1], (2, 1))
     with Worker("scipy") as worker:
         assert worker.measure(pair, ["hd"])["hd"].value == math.hypot(4, 4)
+
+
+def test_a_saved_error_names_no_folder_of_the_user():
+    error = OSError("1/2 of '/home/someone/masks/a.npy' is at https://example.org/a/b")
+    assert explain(error) == "OSError: 1/2 of 'a.npy' is at https://example.org/a/b"

@@ -22,15 +22,11 @@ from maskgauge.harness.audit.shrinking import shrink
 from maskgauge.harness.audit.subject import Subject
 from maskgauge.harness.audit.trial import Breach, Trial, Verdict
 from maskgauge.harness.client import Worker
+from maskgauge.harness.crew import ONE_THREAD
 from maskgauge.harness.definitions import variants
 from maskgauge.harness.installs import is_pinned
 
 TIMEOUT = 20.0
-# On masks this small, a library's threads only wait for each other.
-ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "RAYON_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"), "1"
-)
-
 _USUAL = ("hd", "hdN", "assd", "masd", "mhd", "nsd@N", "dice", "iou")
 _FIRST_DTYPES = ("bool", "uint8", "float32")
 
