@@ -51,8 +51,8 @@ def picked_points(shape: Shape, grid: tuple[int, int]) -> Figure:
 def pair_distances(pair: MaskPair, truth: float) -> Figure:
     """Draw where the worst distance lies, and each convention's distances with their HD95."""
     measurement = Measurement(pair)
-    figure = new_figure(4.4)
-    figure.subfigures(2, height_ratios=(1, 1.3))
+    figure = new_figure(4.8)
+    figure.subfigures(2, height_ratios=(1, 1.55))
     where, curves = (part.subplots() for part in figure.subfigs)
     _worst(where, pair, measurement)
     for name, colour, marker in zip(_COMPARED, COLOURS, MARKERS, strict=False):
@@ -70,7 +70,7 @@ def pair_distances(pair: MaskPair, truth: float) -> Figure:
     curves.set(xlim=(0, None), ylim=(0.8, 110))
     curves.set_yticks([1, 2, 5, 10, 20, 50, 100], ["1", "2", "5", "10", "20", "50", "100"])
     curves.minorticks_off()
-    curves.legend(title="HD95", loc="upper right")
+    figure.subfigs[1].legend(title="HD95", loc="outside lower center", ncols=2)
     curves.set_title("Solid: from the prediction. Dotted: from the reference.", fontsize=7)
     return figure
 
