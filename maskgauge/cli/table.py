@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from enum import StrEnum
+from itertools import compress
 from pathlib import Path
 from typing import Annotated
 
@@ -40,7 +41,7 @@ def main(
         typer.Option(
             "--table",
             metavar="A,B",
-            help="Tables by label, such as deviation or values. By default all that are short, "
+            help="Tables by label, such as deviation or means. By default all that are short, "
             "or as CSV the one with every value.",
         ),
     ] = None,
@@ -93,8 +94,13 @@ def _kept(tables: list[Table], column: str, wanted: list[str] | None) -> list[Ta
         headings = [each.name for each in table.columns]
         if column in headings and table.rows:
             index = headings.index(column)
-            seen |= {str(row[index]) for row in table.rows}
-            kept.append(replace(table, rows=[row for row in table.rows if row[index] in wanted]))
+            keys = [str(row[index]) for row in table.rows]
+            if column == "metric":  # it may be followed by its unit
+                keys = [key.partition(" ")[0] for key in keys]
+            seen.update(keys)
+            kept.append(
+                replace(table, rows=list(compress(table.rows, (k in wanted for k in keys))))
+            )
     if not kept:
         raise InputError(f"no table that was asked for has a row for each {column}")
     for name in wanted:

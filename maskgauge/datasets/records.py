@@ -81,6 +81,8 @@ class PairScore:
         Why the pair could not be scored, with the file's name. The later fields are then empty.
     unit_assumed
         Whether the headers give lengths and no unit.
+    present
+        The label values that either file holds.
     labels
         By the label's value or the union's name.
     """
@@ -96,6 +98,7 @@ class PairScore:
     spacing: Sequence[float] = ()
     unit: str = ""
     unit_assumed: bool = False
+    present: Sequence[int] = ()
     labels: Mapping[str, LabelScore] = field(default_factory=dict)
 
 

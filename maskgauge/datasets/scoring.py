@@ -106,6 +106,7 @@ class Scorer:
             spacing=list(spacing),
             unit=unit,
             unit_assumed=grid.unit_assumed and not settings.spacing,
+            present=present,
             labels=dict(zip(unions, scores, strict=True)),
         )
 

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import maskgauge as mg
@@ -118,3 +119,18 @@ def test_adapters_put_the_real_libraries_beside_the_reference(tmp_path):
     wrong = replace(pair.labels["1"], libraries={"deepmind": {"hd95": 99.0}})
     (fault,) = library_faults(replace(result.scores, pairs=[replace(pair, labels={"1": wrong})]))
     assert "hd95 of label 1: 99.0 against" in fault
+
+
+def test_a_union_for_another_numbering_is_pointed_out(tmp_path):
+    file = npy(tmp_path / "a.npy", np.repeat([[1, 2, 3]], 2, axis=0))
+    right, wrong = (mg.score(file, file, labels={"whole": [1, 2, n]}).findings for n in (3, 4))
+    assert wrong[0].startswith("--labels names 4, which no file holds, and leaves out 3.")
+    assert wrong[1:] == right
+
+
+def test_a_saved_scoring_is_filtered_by_metric_whatever_its_unit(tmp_path, maskgauge):
+    files = nifti(tmp_path / "r.nii", REFERENCE), nifti(tmp_path / "p.nii", PREDICTION)
+    mg.score(*files, output=tmp_path / "s.csv")
+    options = ["--table", "means", "--metrics", "hd95", "--format", "csv"]
+    done = maskgauge("table", tmp_path / "s.csv", *options)
+    assert {row["metric"] for row in csv.DictReader(done.stdout.splitlines())} == {"hd95 (mm)"}

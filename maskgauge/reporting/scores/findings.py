@@ -19,6 +19,7 @@ def findings(scores: Scores, rankings: Sequence[Ranking]) -> list[str]:
     """Return every conclusion, and last what was scored."""
     return [
         *_errors(scores),
+        *_absent_labels(scores),
         *_unshared_labels(scores),
         *_disjoint_labels(scores),
         *_default_spacing(scores),
@@ -116,6 +117,19 @@ def _disjoint_labels(scores: Scores) -> list[str]:
                 "number and orient them alike."
             )
     return found
+
+
+def _absent_labels(scores: Scores) -> list[str]:
+    """Point out --labels that were written for another numbering."""
+    present = {value for pair in scores.pairs for value in pair.present}
+    named = {value for values in scores.settings.labels.values() for value in values}
+    absent, unused = ([*map(str, sorted(some))] for some in (named - present, present - named))
+    if not (absent and 0 < len(unused) <= _MOST_NAMED):
+        return []
+    return [
+        f"--labels names {listed(absent)}, which no file holds, and leaves out {listed(unused)}. "
+        "Check that it follows this dataset's numbering."
+    ]
 
 
 def _unshared_labels(scores: Scores) -> list[str]:
