@@ -23,14 +23,14 @@ from study.unseen import UNSEEN, unseen_case
 TITLE = "Subvoxel beside the best library"
 
 METRICS = ("hd", "hd95", "assd", "masd", "nsd@1", "nsd@2")
-SEEDS = range(70_000, 70_500)
+SEEDS = range(80_000, 80_500)
 BOOTSTRAP = "Intervals are 95%, from 2,000 bootstrap resamples of the pairs."
 _RESAMPLES = 2000
 _DEVELOPMENT = (
     "The estimator's constants were chosen on seeds below 1,000 of ball, ellipsoid, box and "
     "capsule, on small balls, wavy blobs and coarsened real masks. "
     "It never saw these seeds, nor shell and island, which are made of balls. "
-    "Bean (a bent tube) and lens (two caps with a sharp rim) were added after it was fixed."
+    "Bean (a bent tube) and lens (two caps with a sharp rim) played no part in it."
 )
 _KINDS = {name: family.kind for name, family in FAMILIES.items()} | {
     name: kind for name, (_, kind) in UNSEEN.items()

@@ -16,6 +16,7 @@ from maskgauge.reference.meshes import Mesh, sizes
 from maskgauge.reference.subvoxel import estimate
 from maskgauge.reference.vectors import Vector
 
+_FEW_ELEMENTS = 8192
 _MOST_CELLS = 50_000_000  # keeps the number of every element and tree node within int32
 
 
@@ -52,15 +53,27 @@ def surface(mask: Bits, spacing: tuple[float, ...], points: Points) -> Surface:
         marched = _march(cells, corner_codes(mask, cells), *_pieces(mask.ndim), steps)
         mesh = Mesh(*marched).in_z_order()
         return Surface(mesh=mesh, points=mesh, sizes=sizes(*mesh))
-
-    # The estimate is measured at its vertices, so that corners count.
     mesh = estimate(mask, spacing).in_z_order()
     np.multiply(mesh.vertices, steps, out=mesh.vertices)
-    shares, parts = np.zeros(len(mesh.vertices)), sizes(*mesh) / mask.ndim
+    return _sampled(mesh, mask.ndim)
+
+
+def _sampled(mesh: Mesh, ndim: int) -> Surface:
+    """Measure a mesh at its vertices, so that corners count.
+
+    Few vertices sample a share or a percentile coarsely, so a small mesh is measured at its
+    elements' centres too, with the weights that integrate a quadratic exactly.
+    """
+    shares, areas = np.zeros(len(mesh.vertices)), sizes(*mesh)
     for corner in mesh.elements.T:
-        shares += np.bincount(corner, parts, len(shares))
+        shares += np.bincount(corner, areas, len(shares))
     alone = Mesh(mesh.vertices, np.arange(len(shares), dtype=np.int32)[:, None]).in_z_order()
-    return Surface(mesh=mesh, points=alone, sizes=shares[alone.elements[:, 0]])
+    shares = shares[alone.elements[:, 0]] / ndim
+    if len(areas) > _FEW_ELEMENTS:
+        return Surface(mesh=mesh, points=alone, sizes=shares)
+    both = np.concatenate([mesh.elements, alone.elements.repeat(ndim, axis=1)])
+    weights = np.concatenate([ndim * areas, shares]) / (ndim + 1)
+    return Surface(mesh=mesh, points=Mesh(mesh.vertices, both), sizes=weights)
 
 
 @cache

@@ -190,3 +190,10 @@ def test_the_boundary_is_at_least_twice_as_close_as_the_marching_mesh(family, nd
 def test_an_empty_mask_is_infinitely_far():
     mask = random_mask("blobs", 3, 0)
     assert values(mask, mask & False, None, ["hd", "nsd@1"]).tolist() == [np.inf, 0]
+
+
+@pytest.mark.parametrize(("ndim", "radius"), [(2, 12), (3, 6), (3, 16)])
+def test_the_weights_add_up_to_the_boundary_however_it_is_sampled(ndim, radius):
+    case = random_case("ball", 5000, ndim=ndim, size=radius)
+    weights = Measurement(case.pair).distances(mg.PRESETS["subvoxel"])[0].weights
+    assert weights.sum() == pytest.approx(np.pi * (2 * radius) ** (ndim - 1), rel=0.01)
