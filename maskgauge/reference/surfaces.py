@@ -64,7 +64,8 @@ def _sampled(mesh: Mesh, ndim: int) -> Surface:
     Few vertices sample a share or a percentile coarsely, so a small mesh is measured at its
     elements' centres too, with the weights that integrate a quadratic exactly.
     """
-    shares, areas = np.zeros(len(mesh.vertices)), sizes(*mesh)
+    shares: Floats = np.zeros(len(mesh.vertices))
+    areas = sizes(*mesh)
     for corner in mesh.elements.T:
         shares += np.bincount(corner, areas, len(shares))
     alone = Mesh(mesh.vertices, np.arange(len(shares), dtype=np.int32)[:, None]).in_z_order()
