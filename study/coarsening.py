@@ -152,7 +152,7 @@ def findings(folder: Path) -> list[str]:
         f"On coarsened head-and-neck masks, subvoxel's values move {cells.ratio.median():.2f} "
         f"times as far as the steadiest library's, at the median of {len(cells)} cells "
         f"({cells.ratio.min():.2f} to {cells.ratio.max():.2f}).",
-        f"With the whole interval, it is steadier in {(cells.ratio_high < 1).sum()} cells and less "
-        f"steady in {(cells.ratio_low > 1).sum()}.",
+        f"With the whole interval, it is steadier in {(cells.ratio_high < 1).sum()} of them and "
+        f"less steady in {(cells.ratio_low > 1).sum()}.",
         f"Cells in which each convention moves least: {wins}.",
     ]

@@ -211,8 +211,8 @@ def findings(folder: Path) -> list[str]:
         f"It meets its aim in {len(cells) - len(missed)} cells, "
         f"{(cells.ratio_high <= cells.aim).sum()} of them with the whole interval"
         + (f", and misses it in {len(missed)}: {named}." if len(missed) else "."),
-        f"It is worse than the best library in {(cells.ratio > 1).sum()} cells. Its highest ratio "
-        f"is {worst.ratio:.2f}, for {worst.metric} on {worst.family}, {worst.grid}.",
+        f"It is worse than the best library in {(cells.ratio > 1).sum()} of them. Its highest "
+        f"ratio is {worst.ratio:.2f}, for {worst.metric} on {worst.family}, {worst.grid}.",
     ]
 
 
