@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numpy.typing import NDArray
 
 from maskgauge.reference.compiled import kernel
-from maskgauge.reference.instructions import intrinsic
+from maskgauge.reference.instructions import intrinsic, repeated
 
 BLOCK = 32  # targets measured side by side
 
@@ -88,7 +88,7 @@ def _to_block(typing: Any, point: Any, blocks: Any, block: Any, square: Any, lar
         here, there = (
             context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 1)
         )
-        lanes, index = ir.VectorType(ir.DoubleType(), BLOCK), ir.IntType(32)
+        lanes = ir.VectorType(ir.DoubleType(), BLOCK)
 
         def call(name: str, result: Any, values: Any) -> Any:
             kind = ir.FunctionType(result, [values.type])
@@ -103,11 +103,8 @@ def _to_block(typing: Any, point: Any, blocks: Any, block: Any, square: Any, lar
         lengths = cgutils.alloca_once_value(builder, lanes(None))
         with cgutils.for_range(builder, here.nitems) as axis:
             one = builder.load(builder.gep(here.data, [axis.index]))
-            one = builder.insert_element(lanes(None), one, index(0))
             row = builder.load(builder.gep(rows, [builder.add(first, axis.index)]), align=8)
-            gap = builder.fsub(
-                row, builder.shuffle_vector(one, one, ir.VectorType(index, BLOCK)(None))
-            )
+            gap = builder.fsub(row, repeated(builder, one, BLOCK))
             gap = builder.select(
                 arguments[3], builder.fmul(gap, gap), call(f"llvm.fabs.v{BLOCK}f64", lanes, gap)
             )

@@ -32,7 +32,8 @@ _SLIVER = 1e-20
 def nearest_elements(source: Mesh, target: Mesh) -> tuple[Floats, Indices]:
     """Return the distance from each centre of `source` to `target`, and the nearest element.
 
-    Both are in Z-order, and `target` has at least one segment or triangle.
+    `target` is in Z-order, with at least one segment or triangle. The search is quickest if each
+    short run of `source` lies close together too.
     """
     scale = 1 / unit_of(target.vertices)
     tree = _tree(target.z_keys()[0], *target, scale)

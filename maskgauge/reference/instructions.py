@@ -16,6 +16,13 @@ _WORD = ir.IntType(64)
 _ZERO_IS_DEFINED = ir.Constant(ir.IntType(1), 0)
 
 
+def repeated(builder: Any, value: Any, lanes: int) -> Any:
+    """Emit a vector that holds `value` in each lane."""
+    index = ir.IntType(32)
+    one = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, index(0))
+    return builder.shuffle_vector(one, one, ir.VectorType(index, lanes)(None))
+
+
 @intrinsic
 def equal_bits(typing: Any, values: Any, start: Any, value: Any) -> Any:
     """Return a word whose bit i says whether ``values[start + i] == value``. No bounds check."""
@@ -24,11 +31,8 @@ def equal_bits(typing: Any, values: Any, start: Any, value: Any) -> Any:
         array = context.make_array(signature.args[0])(context, builder, arguments[0])
         vector = ir.VectorType(arguments[2].type, 64)
         address = builder.bitcast(builder.gep(array.data, [arguments[1]]), vector.as_pointer())
-        first = ir.Constant(ir.IntType(32), 0)
-        one = builder.insert_element(ir.Constant(vector, None), arguments[2], first)
-        lanes = ir.Constant(ir.VectorType(ir.IntType(32), 64), None)
-        repeated = builder.shuffle_vector(one, one, lanes)
-        equal = builder.icmp_unsigned("==", builder.load(address, align=1), repeated)
+        wanted = repeated(builder, arguments[2], 64)
+        equal = builder.icmp_unsigned("==", builder.load(address, align=1), wanted)
         return builder.bitcast(equal, _WORD)
 
     return types.uint64(values, types.intp, values.dtype), emit

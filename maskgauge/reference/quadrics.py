@@ -12,7 +12,7 @@ from numba import types
 
 from maskgauge.reference.compiled import kernel
 from maskgauge.reference.distances import Floats
-from maskgauge.reference.instructions import intrinsic
+from maskgauge.reference.instructions import intrinsic, repeated
 from maskgauge.reference.vectors import Vector, along, dot
 
 TERMS = 10
@@ -101,8 +101,7 @@ def add_row(typing: Any, target: Any, row: Any, source: Any, other: Any, scale: 
             start = builder.mul(arguments[index + 1], arguments[index + 1].type(WIDTH))
             return builder.bitcast(builder.gep(array.data, [start]), whole.as_pointer())
 
-        one = builder.insert_element(whole(None), arguments[4], ir.IntType(32)(0))
-        scales = builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), WIDTH)(None))
+        scales = repeated(builder, arguments[4], WIDTH)
         scaled = builder.fmul(scales, builder.load(address(2), align=8))
         builder.store(builder.fadd(builder.load(address(0), align=8), scaled), address(0), align=8)
 
