@@ -76,7 +76,7 @@ def pair_files(reference: Place, predictions: Predictions, layout: str = "auto")
         found[method], remarks = _matched(references, _masks_in(folder, roots), root, folder)
         notes += remarks
     if images := _images(references, {name for own in found.values() for name in own}):
-        passed = _first([references.pop(name)[0] for name in images])
+        passed = first_of([references.pop(name)[0] for name in images])
         notes.append(f"Not scored, as images that lie beside the masks: {passed}.")
     names = sorted(references, key=natural_order)
     by_organ = layout == "organs" or (layout == "auto" and _look_like_organs(names))
@@ -162,7 +162,7 @@ def _matched(
         name, target = next(iter(renamed.items()))
         notes.append(f"The files of {folder} are paired as {name} with {target}.")
     if extra := [paths[0] for name, paths in own.items() if name not in renamed]:
-        notes.append(f"Not scored, for want of a reference: {_first(extra)}.")
+        notes.append(f"Not scored, for want of a reference: {first_of(extra)}.")
     return {target: own[name] for name, target in renamed.items()}, notes
 
 
@@ -187,7 +187,8 @@ def _images(references: Collection[str], predicted: Collection[str]) -> list[str
     return [name for name in references if _IMAGE.search(name) and _untagged(name) == name]
 
 
-def _first(paths: Sequence[Path]) -> str:
+def first_of(paths: Sequence[Path | str]) -> str:
+    """Name the first file, and count the others."""
     return f"{paths[0]} and {len(paths) - 1:,} more" if len(paths) > 1 else str(paths[0])
 
 

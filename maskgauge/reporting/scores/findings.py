@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from maskgauge.datasets.image import PIXELS
+from maskgauge.datasets.pairing import first_of
 from maskgauge.datasets.ranking import Ranking
 from maskgauge.datasets.scores import Scores
 from maskgauge.datasets.scoring import GIVEN_UNIT
@@ -98,9 +99,8 @@ def _default_spacing(scores: Scores) -> list[str]:
     }
     if not paths or all(one.is_overlap for one in scores.settings.parsed_metrics().values()):
         return []
-    more = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
     return [
-        f"The spacing of {next(iter(paths))}{more} is 1 with no unit, and was read as 1 mm. "
+        f"The spacing of {first_of([*paths])} is 1 with no unit, and was read as 1 mm. "
         "A file saved without its geometry says the same: check it."
     ]
 
