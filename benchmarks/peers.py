@@ -13,7 +13,7 @@ from benchmarks.cases import Case, Mask
 from benchmarks.stopwatch import Lap, lap
 from maskgauge.adapters.table import Adapter, adapter
 from maskgauge.core.metric import Metric
-from maskgauge.harness.installs import install
+from maskgauge.harness.workers.installs import install
 
 PEERS = {
     "face-border": ("exacta", "mikan", "deepmind", "monai", "medpy"),

@@ -17,7 +17,7 @@ import typer
 import maskgauge as mg
 from benchmarks.stopwatch import race
 from maskgauge.core.table import Cell, Column, Table
-from maskgauge.reference.threads import cores
+from maskgauge.reference.jit.threads import cores
 from maskgauge.reporting.formats import to_markdown
 
 _METRICS = "hd,hd95,assd,masd,nsd@2"

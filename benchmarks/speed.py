@@ -15,10 +15,10 @@ import maskgauge as mg
 from benchmarks.cases import Case, Mask, generated
 from benchmarks.peers import PEERS, Peer
 from benchmarks.stopwatch import Lap, lap
-from maskgauge.adapters.table import TOLERANCES
 from maskgauge.cli.console import names, note
+from maskgauge.core.agreement import TOLERANCES
 from maskgauge.core.table import Cell, Column, Table
-from maskgauge.datasets.reading import read
+from maskgauge.datasets.io.reading import read
 from maskgauge.reporting.formats import to_markdown
 
 ROUNDS = 4
@@ -195,7 +195,7 @@ def main(
     started = cache(Peer)
     timings = []
     for case in real(folder) if folder else generated(seed):
-        offered = PEERS["overlap" if mg.Metric.parse(case.metric).is_overlap else case.points]
+        offered = PEERS[case.points if mg.Metric.parse(case.metric).needs_convention else "overlap"]
         chosen = [name for name in offered if name in (names(peers) or offered)]
         if only in case.name and chosen:
             timings.append(timing := timed(case, [started(name) for name in chosen]))

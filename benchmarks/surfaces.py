@@ -13,8 +13,8 @@ from benchmarks.cases import Case
 from benchmarks.peers import Peer
 from benchmarks.speed import real
 from benchmarks.stopwatch import Lap, race
-from maskgauge.adapters.table import TOLERANCES
 from maskgauge.cli.console import note
+from maskgauge.core.agreement import TOLERANCES
 from maskgauge.core.errors import MaskgaugeError
 from maskgauge.core.table import Cell, Column, Table
 from maskgauge.reporting.formats import to_markdown

@@ -11,7 +11,7 @@ import maskgauge as mg
 from maskgauge.adapters.table import BUILT_IN
 from maskgauge.cli.console import progress
 from maskgauge.core.table import Cell, Column, Table
-from maskgauge.harness.run import short_name
+from maskgauge.harness.runs.run import short_name
 from maskgauge.reporting.figures.heat import heat_map
 from maskgauge.reporting.figures.pairs import pair_distances, picked_points
 from maskgauge.reporting.page import most_disputed

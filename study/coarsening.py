@@ -12,7 +12,7 @@ from scipy import ndimage
 import maskgauge as mg
 from maskgauge.core.pair import MaskPair
 from maskgauge.core.table import Column, Table
-from maskgauge.datasets.reading import read
+from maskgauge.datasets.io.reading import read
 from maskgauge.reference.measurement import Measurement
 from study.errors import Floats
 from study.headneck import CONVENTIONS, CREDIT, METRICS

@@ -13,16 +13,17 @@ from scipy import ndimage
 
 import maskgauge as mg
 from maskgauge.adapters.faults import KNOWN_FAULTS
-from maskgauge.adapters.table import BUILT_IN, REFERENCE, TOLERANCES, Adapter
+from maskgauge.adapters.table import BUILT_IN, REFERENCE, Adapter
+from maskgauge.core.agreement import TOLERANCES
 from maskgauge.core.files import write_atomically
+from maskgauge.core.outcome import Outcome
 from maskgauge.core.table import Cell, Column, Table
 from maskgauge.harness.audit import probes
 from maskgauge.harness.audit.auditing import audit_in, offered
 from maskgauge.harness.audit.result import Finding
-from maskgauge.harness.client import Worker
-from maskgauge.harness.crew import ONE_THREAD
 from maskgauge.harness.definitions import Definition
-from maskgauge.harness.outcome import Outcome
+from maskgauge.harness.runs.pool import ONE_THREAD
+from maskgauge.harness.workers.client import Worker
 
 TITLE = "Each library's convention, and its faults"
 SEEDS = range(32)
@@ -74,7 +75,7 @@ def _agreement(row: Adapter, definition: Definition, pair: mg.MaskPair, got: flo
 
     if gives(definition):
         return "equal"
-    if row.name == "pymia" and len(pair.spacing) == 2 and not definition.metric.is_overlap:
+    if row.name == "pymia" and len(pair.spacing) == 2 and definition.metric.needs_convention:
         slab = replace(definition, slab=True)
         return "slab" if slab.gives(got, pair, TOLERANCES[row.precision]) else "different"
     weighted = row.convention.weights == "size" and definition.metric.kind == "hd"
@@ -98,7 +99,7 @@ def _measured(row: Adapter) -> dict[str, Any]:
     with Worker(row, variables=ONE_THREAD) as worker:
         audit = audit_in(worker)
         counts = Counter(it for seed in SEEDS for _, it in agreements(worker, random_pair(seed)))
-        distances = [each for each in audit.namings if not each.metric.is_overlap]
+        distances = [each for each in audit.namings if each.metric.needs_convention]
         first, ndim = distances[0].metric, distances[0].ndims[0]
         one, _, both, *_ = probes.misses(ndim)
         empty = [worker.measure(pair, [first])[str(first)] for pair in (one, both)]

@@ -11,7 +11,7 @@ from scipy import stats
 
 import maskgauge as mg
 from maskgauge.core.table import Column
-from maskgauge.harness.run import SavedCase, Series
+from maskgauge.harness.runs.run import SavedCase, Series
 from maskgauge.shapes.suites import SWEEPS
 
 Floats = NDArray[np.float64]

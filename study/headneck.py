@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 import maskgauge as mg
 from maskgauge.core.table import Cell, Column, Table
-from maskgauge.datasets import saving
-from maskgauge.datasets.scores import Scores
+from maskgauge.datasets import store
+from maskgauge.datasets.results import Scores
 from maskgauge.reporting.figures.style import COLOURS, MARKERS, new_figure
 from maskgauge.reporting.scores.gaps import gap_findings, gaps_table
 from maskgauge.reporting.scores.words import metric_heading, signature
@@ -45,12 +45,12 @@ def measure(folder: Path) -> None:
         )
         assert reference
         pairs.append(replace(pair, key="", reference=reference, prediction=prediction))
-    saving.save(replace(result.scores, pairs=pairs), folder)
+    store.save(replace(result.scores, pairs=pairs), folder)
 
 
 def tables(folder: Path) -> list[Table]:
     """Return the spread of each metric, HD95 by organ, and the widest gaps explained."""
-    scores = saving.load(folder)
+    scores = store.load(folder)
     counts = Counter(scores.statuses[0].tolist())
     scope = (
         f"{counts['ok']} of {counts.total()} pairs from {len(scores.cases)} scans. Left out: "
@@ -64,7 +64,7 @@ def tables(folder: Path) -> list[Table]:
 
 def findings(folder: Path) -> list[str]:
     """Return how far the convention moves the means, and single pairs."""
-    scores = saving.load(folder)
+    scores = store.load(folder)
     values, names = _measured(scores)[1], list(scores.settings.conventions)
     sentences = []
     for metric in ("hd95", "assd"):
@@ -142,7 +142,7 @@ def _organs(scores: Scores) -> Table:
 
 def figures(folder: Path) -> dict[str, Figure]:
     """Return each organ's mean HD95 under each convention."""
-    scores = saving.load(folder)
+    scores = store.load(folder)
     means = {organ: own.mean(axis=0) for organ, own in _hd95_by_organ(scores).items()}
     organs = sorted(means, key=lambda organ: float(means[organ].mean()))
     values = np.array([means[organ] for organ in organs])

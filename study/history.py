@@ -6,7 +6,7 @@ from pathlib import Path
 import maskgauge as mg
 from maskgauge.cli.console import note
 from maskgauge.core.table import Cell, Column, Table
-from maskgauge.harness.comparison import DRIFT, Step
+from maskgauge.harness.drift.comparison import DRIFT, Step
 from maskgauge.reporting.changes import example, explanation, require_complete
 
 TITLE = "What changed in which release"

@@ -1,3 +1,5 @@
+import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -11,11 +13,20 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def shared():
-    """The folder of public masks and published values. Tests that use it are marked `shared`."""
-    folder = Path(__file__).resolve().parents[2] / "shared"
+    """The folder of public masks. Tests that use it are marked `shared`."""
+    beside = Path(__file__).resolve().parents[2] / "shared" / "data"
+    folder = Path(os.environ.get("MASKGAUGE_DATA", beside)).resolve()
     if not folder.is_dir():
-        pytest.skip("../shared is absent")
+        pytest.skip("there are no public masks: set MASKGAUGE_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def published_values(shared):
+    """The published experiments' values, which lie beside the folder of public masks."""
+    if not (file := shared.parent / "published.json").is_file():
+        pytest.skip(f"{file} is absent")
+    return json.loads(file.read_text())
 
 
 @pytest.fixture(scope="session")

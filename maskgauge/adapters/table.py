@@ -6,19 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Literal
 
+from maskgauge.core.agreement import Precision
 from maskgauge.core.convention import PRESETS, Convention
 from maskgauge.core.errors import MaskgaugeError, unknown
 from maskgauge.core.metric import Metric
 
 ENTRY_POINTS = "maskgauge.adapters"
 ANY_METRIC = "*"
-
-Precision = Literal["float64", "float32"]
-
-# How far, relatively, rounding can move a value that is computed in each precision.
-TOLERANCES: dict[Precision, float] = {"float64": 1e-9, "float32": 1e-5}
 
 
 @dataclass(frozen=True, kw_only=True)

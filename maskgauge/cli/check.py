@@ -9,7 +9,7 @@ from maskgauge.cli import comparing
 from maskgauge.cli.console import names, progress
 
 if TYPE_CHECKING:
-    from maskgauge.harness.comparison import Comparison
+    from maskgauge.harness.drift.comparison import Comparison
 
 
 def main(
@@ -21,7 +21,7 @@ def main(
     output: comparing.OutputOption = None,
 ) -> None:
     """Measure a saved run's masks again, and compare with it."""
-    from maskgauge.harness.verdicts import check
+    from maskgauge.harness.drift.verdicts import check
 
     def compare() -> "Comparison":
         with progress("Measuring") as report:

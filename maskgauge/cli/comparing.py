@@ -11,7 +11,7 @@ import typer
 from maskgauge.cli.console import note
 
 if TYPE_CHECKING:
-    from maskgauge.harness.comparison import Comparison
+    from maskgauge.harness.drift.comparison import Comparison
 
 
 class Style(StrEnum):
@@ -45,7 +45,7 @@ PythonOption = Annotated[
 
 def conclude(compare: Callable[[], "Comparison"], style: Style, output: Path | None) -> None:
     """Compare, print and save. Exit with 1 for drift, else with 2 if a library was left out."""
-    from maskgauge.harness.comparison import COMPARISON, save_comparison
+    from maskgauge.harness.drift.comparison import COMPARISON, save_comparison
     from maskgauge.reporting import changes
 
     if output:

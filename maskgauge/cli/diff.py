@@ -18,7 +18,7 @@ def main(
     output: comparing.OutputOption = None,
 ) -> None:
     """Compare two saved runs."""
-    from maskgauge.harness.verdicts import diff
+    from maskgauge.harness.drift.verdicts import diff
 
     comparing.conclude(
         lambda: diff(old, new, adapters=names(adapters), tolerance=tolerance), style, output

@@ -37,8 +37,8 @@ def main(
     maskgauge drift medpy==0.5.2 ./my-checkout   a local path, or a git+ URL
     maskgauge drift numpy==1.26.4 numpy==2.2.6 --adapters deepmind
     """
-    from maskgauge.harness.releases import drift
-    from maskgauge.harness.runfile import load_run
+    from maskgauge.harness.drift.releases import drift
+    from maskgauge.harness.runs.store import load_run
 
     comparing.conclude(
         lambda: drift(

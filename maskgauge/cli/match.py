@@ -49,8 +49,8 @@ def main(
     """Find a template in an edge image, by the partial directed Hausdorff distance."""
     import numpy as np
 
-    from maskgauge.datasets.edges import read_edges
-    from maskgauge.reference.matching import match
+    from maskgauge.datasets.prepare.edges import read_edges
+    from maskgauge.reference.matching.match import match
     from maskgauge.reporting.formats import to_csv
 
     inputs = [path for path in (template, image) if path.exists()]

@@ -35,8 +35,8 @@ def main(
     ] = None,
 ) -> None:
     """Measure a suite, save the run, and print how far each library is from the truth."""
-    from maskgauge.harness.benchmark import run_suite
-    from maskgauge.harness.runfile import RUN, save_run
+    from maskgauge.harness.runs.making import run_suite
+    from maskgauge.harness.runs.store import RUN, save_run
     from maskgauge.reporting.runs import run_summary
 
     RUN.writable(output or "runs")

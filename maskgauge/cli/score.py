@@ -95,10 +95,10 @@ def main(
 
     Exit 1: a real library departed from its convention. 2: a file could not be scored.
     """
+    from maskgauge.api.score import UnscoredWarning, score
     from maskgauge.reporting.formats import printable
     from maskgauge.reporting.scores.libraries import library_faults
     from maskgauge.reporting.scores.result import Output
-    from maskgauge.reporting.scores.score import UnscoredWarning, score
 
     lists = {
         "metrics": metrics,

@@ -1,11 +1,11 @@
 """Conventions: the choices that a metric's name leaves open, and each library's set of them."""
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from maskgauge.core.errors import InputError, unknown
+from maskgauge.core.signature import parse_signature, signature
 
 Points = Literal["filled", "face-border", "full-border", "corner-grid", "mesh", "subvoxel"]
 Weights = Literal["unit", "size"]
@@ -78,7 +78,7 @@ class Convention:
     @cached_property
     def signature(self) -> str:
         """Every choice, as text that `Convention.parse` reads back."""
-        return " ".join(f"{field}={getattr(self, field)}" for field in CHOICES)
+        return signature(**{field: getattr(self, field) for field in CHOICES})
 
     @staticmethod
     def parse(name: "str | Convention") -> "Convention":
@@ -89,8 +89,8 @@ class Convention:
             raise unknown("convention", name, PRESETS)
         if name.lower() in PRESETS:
             return PRESETS[name.lower()]
-        stated = re.findall(r"(\w+)=([\w-]+)", name)
-        fields = {field: value for field, value in stated if field in CHOICES}
+        stated = parse_signature(name)
+        fields: dict[str, Any] = {field: value for field, value in stated if field in CHOICES}
         if "points" not in fields:
             raise unknown("convention", name, PRESETS)
         for field, value in stated:

@@ -44,11 +44,10 @@ class EmptyPolicy:
             return math.nan
         if empty_masks == 2:
             return metric.best if self.name == "brats" else value
-        if metric.length_power == 0:
+        if not metric.row.penalties:
             return value
         penalty = float({"diagonal": diagonal, "brats": _BRATS_PENALTY}.get(self.name, self.name))
-        sums_two_directions = metric.kind in ("ahd", "chamfer-squared")
-        return penalty**metric.length_power * (2 if sums_two_directions else 1)
+        return penalty**metric.length_power * metric.row.penalties
 
     def __str__(self) -> str:
         return self.name

@@ -6,7 +6,10 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
+import maskgauge
 from maskgauge.core.errors import MaskgaugeError
+
+PACKAGE = Path(maskgauge.__path__[0])
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from maskgauge._version import __version__
 from maskgauge.core.errors import InputError
 from maskgauge.core.metric import Metric
+from maskgauge.core.signature import signature
 from maskgauge.core.table import Column, Table, Tabular
 
 Point = tuple[float, ...]
@@ -52,8 +53,10 @@ class Values(Mapping[str, float], Tabular):
     def signature(self, name: str | Metric) -> str:
         """Return the text that says exactly how one value was measured."""
         metric = Metric.parse(self._key(name))
-        choices = "" if metric.is_overlap else f" {self._choices}"
-        return f"metric={metric}{choices} empty={self._empty} maskgauge={__version__}"
+        choices = self._choices if metric.needs_convention else ""
+        return signature(
+            signature(metric=metric), choices, empty=self._empty, maskgauge=__version__
+        )
 
     @property
     def signatures(self) -> dict[str, str]:

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maskgauge.core.convention import Convention
-from maskgauge.reference.compiled import kernel
 from maskgauge.reference.distances import Directed, Floats
+from maskgauge.reference.jit.compiled import kernel
 from maskgauge.reference.measurement import Measurement
 
 

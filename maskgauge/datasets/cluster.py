@@ -5,10 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from maskgauge.core.errors import MaskgaugeError
-from maskgauge.datasets.job import Known, open_scorer
-from maskgauge.datasets.pairing import Task
+from maskgauge.datasets.prepare.pairing import Task
 from maskgauge.datasets.records import PairScore
-from maskgauge.datasets.scoring import Scorer, unscored
+from maskgauge.datasets.scoring import Known, Scorer, open_scorer, unscored
 from maskgauge.datasets.settings import Settings
 
 _SECONDS_TO_CONNECT = 10

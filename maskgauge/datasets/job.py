@@ -1,22 +1,17 @@
 """Running every task of a dataset, on this machine's cores or on a Dask cluster."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import cache
-from hashlib import sha256
-from pathlib import Path
 from threading import Event, Lock
 
-from maskgauge._version import __version__
-from maskgauge.datasets.pairing import Pairing, Task
-from maskgauge.datasets.records import PairScore, RealLibrary
-from maskgauge.datasets.scores import Scores
-from maskgauge.datasets.scoring import Scorer
+from maskgauge.adapters.table import adapter
+from maskgauge.core.agreement import TOLERANCES
+from maskgauge.datasets.prepare.pairing import Pairing, Task
+from maskgauge.datasets.records import PairScore
+from maskgauge.datasets.results import Scores
+from maskgauge.datasets.scoring import Known, Scorer, open_scorer
 from maskgauge.datasets.settings import Settings
-from maskgauge.reference.threads import cores
-
-Known = Mapping[str, PairScore]
+from maskgauge.reference.jit.threads import cores
 
 
 def run_job(
@@ -58,33 +53,10 @@ def run_job(
         settings=settings,
         empty=empty,
         libraries=libraries,
+        tolerances={name: TOLERANCES[adapter(name).precision] for name in libraries},
         notes=list(pairing.notes),
         pairs=[done[method, task.case, task.organ] for method in methods for task in pairing.tasks],
     )
-
-
-@contextmanager
-def open_scorer(settings: Settings) -> Iterator[tuple[dict[str, RealLibrary], Scorer]]:
-    """Yield the libraries that were asked for, and a scorer that calls them."""
-    if not settings.adapters:
-        yield {}, Scorer(settings=settings, stamp=_stamp(settings, {}))
-        return
-    from maskgauge.datasets.libraries import started
-
-    with started(settings) as (libraries, ask):
-        yield libraries, Scorer(settings=settings, stamp=_stamp(settings, libraries), libraries=ask)
-
-
-def _stamp(settings: Settings, libraries: Mapping[str, RealLibrary]) -> str:
-    """Digest the settings and the code. A version does not identify code between releases."""
-    code = list(map(_code, ["core", "reference", "datasets", *(["adapters"] if libraries else [])]))
-    return sha256(repr([__version__, settings, libraries, code]).encode()).hexdigest()
-
-
-@cache
-def _code(package: str) -> str:
-    paths = sorted((Path(__file__).parents[1] / package).rglob("*.py"))
-    return sha256(b"".join(map(Path.read_bytes, paths))).hexdigest()
 
 
 def _run_here(

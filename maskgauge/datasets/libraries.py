@@ -4,16 +4,15 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from maskgauge.adapters.table import TOLERANCES
+from maskgauge.core.outcome import Library
 from maskgauge.core.pair import MaskPair
-from maskgauge.datasets.records import RealLibrary
-from maskgauge.datasets.scoring import Libraries
+from maskgauge.datasets.records import Libraries
 from maskgauge.datasets.settings import Settings
-from maskgauge.harness.client import Worker
+from maskgauge.harness.workers.client import Worker
 
 
 @contextmanager
-def started(settings: Settings) -> Iterator[tuple[dict[str, RealLibrary], Libraries]]:
+def started(settings: Settings) -> Iterator[tuple[dict[str, Library], Libraries]]:
     """Start one process for each adapter. Yield what they run, and the call that asks them."""
     with ExitStack() as stack:
         workers = {name: stack.enter_context(Worker(name)) for name in settings.adapters}
@@ -27,13 +26,5 @@ def started(settings: Settings) -> Iterator[tuple[dict[str, RealLibrary], Librar
                 for metric, each in outcomes.items()
             }
 
-        found = {
-            name: RealLibrary(
-                distribution=worker.adapter.distribution,
-                version=worker.library.version,
-                source=worker.library.source,
-                tolerance=TOLERANCES[worker.adapter.precision],
-            )
-            for name, worker in workers.items()
-        }
+        found = {name: worker.library for name, worker in workers.items()}
         yield found, lambda pair: {name: ask(name, pair) for name in workers}

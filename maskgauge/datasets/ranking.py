@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maskgauge.core.empty import POLICIES
-from maskgauge.datasets.scores import Scores
+from maskgauge.datasets.results import Scores
 
 RESAMPLES = 1000
 SIGNIFICANCE = 0.05
@@ -98,7 +98,9 @@ def rank_methods(scores: Scores) -> list[Ranking]:
 
     rankings = []
     for index, (key, metric) in enumerate(scores.settings.parsed_metrics().items()):
-        conventions = [ANY_CONVENTION] if metric.is_overlap else list(scores.settings.conventions)
+        conventions = (
+            list(scores.settings.conventions) if metric.needs_convention else [ANY_CONVENTION]
+        )
         leader = None
         for policy in policies:
             for column, convention in enumerate(conventions):

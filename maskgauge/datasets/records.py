@@ -1,7 +1,11 @@
 """What is kept of each pair once its voxels are gone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+
+from maskgauge.core.pair import MaskPair
+
+Libraries = Callable[[MaskPair], Mapping[str, Mapping[str, float | str]]]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -100,13 +104,3 @@ class PairScore:
     unit_assumed: bool = False
     present: Sequence[int] = ()
     labels: Mapping[str, LabelScore] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class RealLibrary:
-    """The code behind an adapter, and how far, relatively, rounding can move its values."""
-
-    distribution: str
-    version: str
-    source: str
-    tolerance: float

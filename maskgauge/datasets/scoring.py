@@ -1,31 +1,34 @@
 """Scoring one reference file against each method's prediction of it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from hashlib import sha256
 from pathlib import Path
 
+from maskgauge._version import __version__
 from maskgauge.core.errors import InputError
+from maskgauge.core.files import PACKAGE
+from maskgauge.core.outcome import Library
 from maskgauge.core.pair import MaskPair, as_spacing
-from maskgauge.datasets.encodings import check_names, in_one_encoding, labels_in
-from maskgauge.datasets.explaining import score_label
-from maskgauge.datasets.grids import on_one_grid
-from maskgauge.datasets.image import PIXELS, Image
-from maskgauge.datasets.pairing import Task
-from maskgauge.datasets.reading import digest, ending, read
-from maskgauge.datasets.records import LabelScore, PairScore, Source
+from maskgauge.datasets.gaps import score_label
+from maskgauge.datasets.io.image import PIXELS, Image
+from maskgauge.datasets.io.reading import digest, ending, read
+from maskgauge.datasets.prepare.alignment import on_one_grid
+from maskgauge.datasets.prepare.meaning import check_names, in_one_encoding, labels_in
+from maskgauge.datasets.prepare.pairing import Task
+from maskgauge.datasets.records import LabelScore, Libraries, PairScore, Source
 from maskgauge.datasets.settings import Settings
+from maskgauge.reference.jit.threads import each
 from maskgauge.reference.labels import LabelMap, label_measurement
-from maskgauge.reference.threads import each
 
 # The unit of a spacing that is given without one.
 GIVEN_UNIT = "units"
 
 _HEAVY_VOXELS = 1_000_000
 
-Libraries = Callable[[MaskPair], Mapping[str, Mapping[str, float | str]]]
+Known = Mapping[str, PairScore]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,6 +112,29 @@ class Scorer:
             present=present,
             labels=dict(zip(unions, scores, strict=True)),
         )
+
+
+@contextmanager
+def open_scorer(settings: Settings) -> Iterator[tuple[dict[str, Library], Scorer]]:
+    """Yield the libraries that were asked for, and a scorer that calls them."""
+    if not settings.adapters:
+        yield {}, Scorer(settings=settings, stamp=_stamp(settings, {}))
+        return
+    from maskgauge.datasets.libraries import started
+
+    with started(settings) as (libraries, ask):
+        yield libraries, Scorer(settings=settings, stamp=_stamp(settings, libraries), libraries=ask)
+
+
+def _stamp(settings: Settings, libraries: Mapping[str, Library]) -> str:
+    """Digest the settings and the code. A version does not identify code between releases."""
+    return sha256(repr([__version__, settings, libraries, _code()]).encode()).hexdigest()
+
+
+@cache
+def _code() -> str:
+    paths = sorted(PACKAGE.rglob("*.py"))
+    return sha256(b"".join(map(Path.read_bytes, paths))).hexdigest()
 
 
 def unscored(task: Task, method: str, error: str = "") -> PairScore:

@@ -14,7 +14,7 @@ from maskgauge.core.convention import Convention
 from maskgauge.core.errors import InputError
 from maskgauge.core.metric import Metric
 from maskgauge.core.pair import as_spacing
-from maskgauge.datasets.image import parse_unit
+from maskgauge.datasets.io.image import parse_unit
 
 DEFAULT_METRICS = ("dice", "hd", "hd95", "assd", "nsd@2")
 DEFAULT_CONVENTIONS = ("monai", "medpy", "deepmind")

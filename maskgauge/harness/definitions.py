@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -11,13 +10,14 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from maskgauge.adapters.table import TOLERANCES
+from maskgauge.core.agreement import TOLERANCES, agree
 from maskgauge.core.convention import CHOICES, PRESETS, Convention
 from maskgauge.core.errors import InputError
-from maskgauge.core.metric import OVERLAP_KINDS, Metric
+from maskgauge.core.kinds import kinds_of
+from maskgauge.core.metric import Metric
+from maskgauge.core.outcome import Outcome
 from maskgauge.core.pair import MaskPair
-from maskgauge.harness.outcome import Outcome
-from maskgauge.harness.run import SavedCase, Series
+from maskgauge.harness.runs.run import SavedCase, Series
 from maskgauge.reference.measurement import Measurement
 
 PERCENT = 100.0
@@ -67,20 +67,22 @@ class Definition:
 
     def gives(self, value: float, pair: MaskPair, tolerance: float, *, ties: bool = True) -> bool:
         """Whether `value` is right for `pair`, or is what rounding at a threshold could give."""
-        if close(value, self.value(pair), tolerance):
+        if agree(value, self.value(pair), tolerance):
             return True
-        number = self.metric.parameter
-        if not ties or number is None:
+        number, takes = self.metric.parameter, self.metric.row.parameter
+        if not ties or number is None or takes is None:
             return False
-        largest = {"hd": PERCENT, "phd": 1.0}.get(self.metric.kind, math.inf)
+        largest = takes.high
         low, high = (
             replace(self, metric=replace(self.metric, parameter=each)).value(pair)
             for each in (number * (1 - _TIE), min(number * (1 + _TIE), largest))
         )
-        ends = close(value, low, tolerance) or close(value, high, tolerance)
+        ends = agree(value, low, tolerance) or agree(value, high, tolerance)
         # Each of several distances at the tolerance may fall on either side, unless all are exact.
         inexact = self.convention.points in _SURFACES or set(pair.spacing) != {1}
-        return ends or (self.metric.kind == "nsd" and inexact and low < value < high)
+        interpolated = self.metric.kind == "hd" and self.convention.percentile == "linear"
+        between = interpolated or (self.metric.kind == "nsd" and inexact)
+        return ends or (between and low < value < high)
 
     @property
     def formula(self) -> str:
@@ -106,12 +108,6 @@ class Definition:
     def __str__(self) -> str:
         choices = (f"{field}={value}" for field, value in self.choices.items())
         return " ".join([self.formula, *choices, *(["as a slab"] if self.slab else [])])
-
-
-def close(first: float, second: float, tolerance: float) -> bool:
-    """Whether two values agree, relatively above 1 and absolutely below. NaN agrees with NaN."""
-    both_nan = math.isnan(first) and math.isnan(second)
-    return both_nan or math.isclose(first, second, rel_tol=tolerance, abs_tol=tolerance)
 
 
 @cache
@@ -144,8 +140,8 @@ def variants(metric: Metric, near: Convention = PRESETS["monai"]) -> tuple[Defin
 
 def relatives(asked: Metric) -> list[Metric]:
     """Return `asked`, then each formula that a function of its name may really compute."""
-    if asked.is_overlap:
-        names = list(OVERLAP_KINDS)
+    if not asked.needs_convention:
+        names = kinds_of("overlap")
     else:
         stems = [str(replace(asked, direction=None))] if asked.parameter is not None else []
         stems += ["nsd@1", "nsd@2", "nsd@3"] if asked.kind == "nsd" else ["hd", "hd95"]
@@ -214,7 +210,7 @@ def _candidates(stated: Definition) -> list[Definition]:
         # Meshing a user's large masks is slow, and no release has yet begun to.
         if each.convention.points not in _SURFACES
         or each.convention.points == stated.convention.points
-        for spacing in (_SPACINGS[:1] if metric.is_overlap else _SPACINGS)
+        for spacing in (_SPACINGS[:1] if not metric.needs_convention else _SPACINGS)
     ]
     return sorted(found, key=lambda each: len(stated.differences(each)))
 
@@ -230,7 +226,7 @@ def _preset(definition: Definition, stated: Definition) -> str:
 
 @cache
 def _fields(metric: Metric) -> tuple[str, ...]:
-    if metric.is_overlap:
+    if not metric.needs_convention:
         return ()
     percentile = metric.kind == "hd" and metric.parameter is not None
     used = {

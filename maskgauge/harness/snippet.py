@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from maskgauge.adapters.table import Adapter
 from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MaskPair
-from maskgauge.harness.packed import pack
+from maskgauge.harness.runs.packed import pack
 
 _MOST_BLOCKS = 12
 

@@ -14,10 +14,10 @@ from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MaskPair
 from maskgauge.core.values import Farthest, Values
 from maskgauge.core.voxels import LABEL_ROUNDING
-from maskgauge.reference.boxes import MAX_VALUES, Boxes, find_boxes
-from maskgauge.reference.masks import Metrics, _values, required_convention
+from maskgauge.reference.jit.threads import each
+from maskgauge.reference.measure import Metrics, _values, required_convention
 from maskgauge.reference.measurement import Measurement
-from maskgauge.reference.threads import each
+from maskgauge.reference.voxels.label_maps import MAX_VALUES, Boxes, find_boxes
 
 _HEAVY_VOXELS = 1_000_000
 

@@ -10,15 +10,18 @@ from maskgauge.core.convention import Convention
 from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MaskPair
 from maskgauge.core.values import Farthest, Point
-from maskgauge.reference.bits import count_shared, in_one_box
-from maskgauge.reference.continuous import on_surfaces
 from maskgauge.reference.distances import Directed, Floats
-from maskgauge.reference.lattice import on_lattice
+from maskgauge.reference.jit.threads import each
+from maskgauge.reference.mesh.distances import on_surfaces
+from maskgauge.reference.mesh.surfaces import marched
 from maskgauge.reference.overlap import Counts
 from maskgauge.reference.reductions import reduce
-from maskgauge.reference.scan import read_mask
-from maskgauge.reference.threads import each
+from maskgauge.reference.subvoxel.surface import estimated
+from maskgauge.reference.voxels.bits import count_shared, in_one_box
+from maskgauge.reference.voxels.distances import on_lattice
+from maskgauge.reference.voxels.packing import read_mask
 
+_SURFACES = {"mesh": marched, "subvoxel": estimated}
 _HEAVY_BYTES = 4_000_000  # below this, starting a thread costs more than it saves
 
 
@@ -73,9 +76,11 @@ class Measurement:
 
     def value(self, metric: Metric, convention: Convention) -> float:
         """Return a metric under the default policy for empty masks."""
-        if metric.is_overlap:
-            return self.counts.value(metric)
-        return reduce(metric, convention, *self.distances(convention))
+        match metric.row.family:
+            case "overlap":
+                return self.counts.value(metric)
+            case "distance":
+                return reduce(metric, convention, *self.distances(convention))
 
     def distances(self, convention: Convention) -> tuple[Directed, Directed]:
         """Return the weighted distances from the reference, and from the prediction."""
@@ -112,8 +117,8 @@ class Measurement:
     def _searched(self, convention: Convention) -> Sequence[Side]:
         key = (convention.points, convention.edge, convention.distance)
         if key not in self._sides:
-            if convention.points in ("mesh", "subvoxel"):
-                self._sides[key] = on_surfaces(self._masks, self._spacing, convention)
+            if surface := _SURFACES.get(convention.points):
+                self._sides[key] = on_surfaces(self._masks, self._spacing, convention, surface)
             else:
                 self._sides[key] = on_lattice(self._masks, self._shape, self._spacing, convention)
         return self._sides[key]

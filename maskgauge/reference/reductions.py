@@ -1,6 +1,7 @@
 """Each distance metric, as a few lines on the weighted distances."""
 
 import math
+from typing import cast
 
 import numpy as np
 
@@ -22,7 +23,7 @@ def reduce(
     if not any(side.count for side in sides):
         return math.nan
     if not (from_ref.count and from_pred.count):
-        return 0.0 if metric.kind == "nsd" else math.inf
+        return cast(float, metric.row.miss)
 
     weight = sum(side.weight for side in sides)
     match metric.kind, None if metric.parameter is None else float(metric.parameter):

@@ -2,12 +2,11 @@
 
 import textwrap
 
+from maskgauge.core.outcome import Outcome
 from maskgauge.harness.audit.naming import Naming
 from maskgauge.harness.audit.result import Audit, Finding, dimensions
-from maskgauge.harness.outcome import Outcome
-from maskgauge.reporting.formats import printable
+from maskgauge.reporting.formats import printable, wrapped
 
-_WIDTH = 100
 _HEADINGS = {
     "trap": "Traps (not faults: the input is open to another reading)",
     "definition": "Different definitions (not faults)",
@@ -98,6 +97,4 @@ def _note(finding: Finding) -> list[str]:
 
 
 def _wrapped(text: str, indent: str = "  ") -> str:
-    return textwrap.fill(
-        text, _WIDTH, initial_indent=indent, subsequent_indent=indent + "  ", break_on_hyphens=False
-    )
+    return wrapped(text, indent, indent + "  ")

@@ -6,9 +6,10 @@ from packaging.utils import canonicalize_name
 
 from maskgauge.adapters.table import ANY_METRIC, Adapter, adapters
 from maskgauge.core.convention import CHOICES, PRESETS
-from maskgauge.core.metric import ALIASES, DISTANCE_KINDS, OVERLAP_KINDS, Metric
+from maskgauge.core.kinds import ALIASES, KINDS
+from maskgauge.core.metric import Metric
 from maskgauge.core.table import Cell, Column, Table
-from maskgauge.harness.installs import installed
+from maskgauge.harness.workers.installs import installed
 from maskgauge.shapes.suites import SUITES
 
 _USUAL = ("hd", "hd95", "mhd", "assd", "masd", "nsd@2", "dice", "iou")
@@ -22,7 +23,7 @@ def catalogue() -> list[Table]:
         _table(
             "metrics",
             ["metric", "value"],
-            (DISTANCE_KINDS | OVERLAP_KINDS).items(),
+            ((name, row.formula) for name, row in KINDS.items()),
             "Add :from-ref or :from-pred for one direction.",
             f"Also, {aliases}.",
         ),

@@ -5,42 +5,16 @@ import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import get_args
 
 from maskgauge.adapters.table import REFERENCE
 from maskgauge.core.errors import MaskgaugeError
 from maskgauge.core.table import Column, Table
-from maskgauge.harness.benchmark import Adapters
-from maskgauge.harness.comparison import DRIFT, Cause, Comparison, Step, Verdict
-from maskgauge.harness.conditions import ANYWHERE
-from maskgauge.harness.run import Run
-from maskgauge.harness.verdicts import check
-from maskgauge.reporting.formats import markdown_text, printable
+from maskgauge.harness.drift.comparison import DRIFT, Cause, Comparison, Step, Verdict
+from maskgauge.harness.drift.conditions import ANYWHERE
+from maskgauge.reporting.formats import markdown_text, printable, wrapped
 
-_WIDTH = 100
 _MOST_NAMES = 6
-
-
-def assert_no_drift(
-    baseline: str | Path | Run, *, adapters: Adapters | None = None, tolerance: float | None = None
-) -> None:
-    """Fail a test if today's libraries give other values than those saved in `baseline`.
-
-    The parameters are those of `check`.
-
-    Raises
-    ------
-    AssertionError
-        If anything drifted. The message says what, why, and how to repeat it.
-    MaskgaugeError
-        If the baseline is missing or damaged, or a library is missing or will not import.
-    """
-    __tracebackhide__ = True
-    comparison = check(baseline, adapters=adapters, tolerance=tolerance)
-    if comparison.drifted:
-        raise AssertionError(comparison_text(comparison))
-    require_complete(comparison)
 
 
 def require_complete(comparison: Comparison) -> None:
@@ -94,17 +68,6 @@ def causes_table(comparison: Comparison) -> Table:
 
 def comparison_text(comparison: Comparison) -> str:
     """Return the verdict, a few lines for each step, and then a script for each cause of drift."""
-
-    def wrapped(text: str, lead: str = "") -> str:
-        return textwrap.fill(
-            printable(text),
-            _WIDTH,
-            initial_indent=lead,
-            subsequent_indent=" " * len(lead),
-            break_on_hyphens=False,
-            break_long_words=False,
-        )
-
     blocks = ["\n".join(map(wrapped, _opening(comparison)))]
     scripts = _scripts(comparison)
     numbers = {key: f"[{number}] " for number, key in enumerate(scripts, start=1)}

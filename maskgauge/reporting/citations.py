@@ -5,6 +5,7 @@ from importlib import resources
 
 from maskgauge._version import __version__
 from maskgauge.adapters.table import adapters
+from maskgauge.core.signature import parse_signature
 from maskgauge.core.table import Table
 from maskgauge.reporting.latex import latex_text
 
@@ -20,7 +21,7 @@ def to_bibtex(*tables: Table) -> str:
     """
     versions: dict[str, dict[str, None]] = {"maskgauge": {}}
     for line in (line for table in tables for line in table.signature):
-        stated = dict(re.findall(r"(\w+)=(\S+)", line))
+        stated = dict(parse_signature(line))
         if preset := adapters().get(stated.get("convention", "")):
             versions.setdefault(preset.distribution, {})
         if "library" in stated:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import textwrap
 from collections.abc import Sequence
 
 from rich.cells import cell_len
@@ -16,6 +17,15 @@ _UNFOLDED_LINES = 2
 def printable(text: str) -> str:
     """Spell out control characters, which could break a row or drive a terminal."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def wrapped(text: str, first: str = "", later: str | None = None) -> str:
+    """Return printable lines of at most 100 characters, the later ones under the first's text."""
+    later = " " * len(first) if later is None else later
+    wrapper = textwrap.TextWrapper(
+        100, first, later, break_long_words=False, break_on_hyphens=False
+    )
+    return wrapper.fill(printable(text))
 
 
 def markdown_text(text: str) -> str:

@@ -14,8 +14,8 @@ from maskgauge.core.errors import InputError
 from maskgauge.core.files import write_atomically
 from maskgauge.core.metric import Metric
 from maskgauge.core.table import Table
-from maskgauge.harness.comparison import Comparison
-from maskgauge.harness.run import Run, SavedCase
+from maskgauge.harness.drift.comparison import Comparison
+from maskgauge.harness.runs.run import Run, SavedCase
 from maskgauge.reporting.changes import comparison_text
 from maskgauge.reporting.citations import to_bibtex
 from maskgauge.reporting.figures.heat import heat_map
@@ -95,7 +95,7 @@ def _of_scores(result: ScoredDataset) -> dict[str, Any]:
                 scores, name
             )
             for name in scores.settings.metrics
-            if not Metric.parse(name).is_overlap
+            if Metric.parse(name).needs_convention
         },
     }
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from maskgauge.adapters.table import REFERENCE
 from maskgauge.core.table import Cell, Column, Table
-from maskgauge.harness.run import Reading, Run, Series
+from maskgauge.harness.runs.run import Reading, Run, Series
 
 _HEADLINE = ("hd", "hd95", "mhd", "assd", "masd", "nsd@2")
 _VOXELS = "Distances are in voxels (each case's finest step); nsd and overlap are fractions."
@@ -33,7 +33,9 @@ def run_summary(run: Run) -> list[Table]:
     """Return the few short tables that ``maskgauge run`` prints."""
     tables = [_discs(run), _contours(run)] if run.suite == "published" else []
     deviation = _deviation(run)
-    versions = dict.fromkeys(f"{each.distribution} {each.library.version}" for each in run.series)
+    versions = dict.fromkeys(
+        f"{each.library.distribution} {each.library.version}" for each in run.series
+    )
     tables.append(replace(deviation, notes=[*deviation.notes, f"Measured: {', '.join(versions)}."]))
     tables.append(_degenerate(run, _headline(run)[:1]))
     return [table for table in tables if table.rows] or [run.table()]
@@ -211,7 +213,7 @@ def _libraries(run: Run) -> Table:
         ran_on = [f"{name} {version}" for name, version in sorted(library.dependencies.items())]
         rows.append(
             [
-                *(series.adapter, series.distribution, library.version, library.source),
+                *(series.adapter, library.distribution, library.version, library.source),
                 ", ".join([f"Python {library.python}", *ran_on]),
             ]
         )

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from maskgauge.core.table import Table
-from maskgauge.datasets.saving import SCORING
-from maskgauge.harness.comparison import COMPARISON, Comparison, load_comparison
-from maskgauge.harness.run import Run
-from maskgauge.harness.runfile import RUN, load_run
+from maskgauge.datasets.store import SCORING
+from maskgauge.harness.drift.comparison import COMPARISON, Comparison, load_comparison
+from maskgauge.harness.runs.run import Run
+from maskgauge.harness.runs.store import RUN, load_run
 from maskgauge.reporting.changes import comparison_tables
 from maskgauge.reporting.runs import run_tables
 from maskgauge.reporting.scores.result import ScoredDataset, load_scores

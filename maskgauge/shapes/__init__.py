@@ -1,11 +1,11 @@
 """Continuous shapes, the masks they give on a grid, and their true values."""
 
 from maskgauge.shapes.case import Case
-from maskgauge.shapes.estimate import TrueValue
 from maskgauge.shapes.families import FAMILIES, random_case
 from maskgauge.shapes.geometry import Ball, Box, Capsule, Ellipsoid, Shell, Union
 from maskgauge.shapes.shape import Shape
 from maskgauge.shapes.suites import SUITES, Suite, suite
+from maskgauge.shapes.truth.estimate import TrueValue
 
 __all__ = [
     "FAMILIES",

@@ -14,10 +14,10 @@ from maskgauge.core.errors import InputError, unknown
 from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MAX_VOXELS, MaskPair, as_spacing
 from maskgauge.shapes.charts import Of
-from maskgauge.shapes.estimate import TrueValue
 from maskgauge.shapes.geometry import UNIT_BALL
 from maskgauge.shapes.shape import Shape
-from maskgauge.shapes.truth import Truth
+from maskgauge.shapes.truth.estimate import TrueValue
+from maskgauge.shapes.truth.values import Truth
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -7,7 +7,8 @@ from functools import partial
 from itertools import product
 
 from maskgauge.core.errors import InputError, unknown
-from maskgauge.core.metric import OVERLAP_KINDS, Metric
+from maskgauge.core.kinds import kinds_of
+from maskgauge.core.metric import Metric
 from maskgauge.shapes.case import Case
 from maskgauge.shapes.families import FAMILIES, random_case
 from maskgauge.shapes.geometry import Ball, Shell
@@ -23,7 +24,7 @@ SWEEPS = ("size", "resolution", "anisotropy", "phase")
 _PUBLISHED_METRICS = ("hd", "hd95", "mhd", "assd", "masd", "nsd@2", "dice")
 _METRICS = (
     *("hd", "hd95", "hd0", "hd100", "mhd", "assd", "masd", "nsd@1", "nsd@2"),
-    *("asd:from-ref", "asd:from-pred", *OVERLAP_KINDS),
+    *("asd:from-ref", "asd:from-pred", *kinds_of("overlap")),
 )
 
 

@@ -16,8 +16,9 @@ from scipy import ndimage
 
 import maskgauge as mg
 from maskgauge.adapters.faults import KNOWN_FAULTS, KnownFault
-from maskgauge.adapters.table import BUILT_IN, TOLERANCES
-from maskgauge.harness.client import Worker
+from maskgauge.adapters.table import BUILT_IN
+from maskgauge.core.agreement import TOLERANCES
+from maskgauge.harness.workers.client import Worker
 from study import laws
 from study.axioms import reference_gauge
 from study.laws import Gauge, Trial
@@ -115,7 +116,7 @@ def is_bound(law, metric, convention, ndim):
         case "dilation":
             return largest and lattice
         case "flips" | "axis order":  # marching cubes cuts a polygon along one diagonal
-            return metric.is_overlap or convention.points != "mesh" or ndim == 2
+            return not metric.needs_convention or convention.points != "mesh" or ndim == 2
     return True
 
 
@@ -137,7 +138,7 @@ def hold(law, gauge, convention, ndim, examples):
         if law == "identity":  # only these see every voxel, and so tell any two masks apart
             filled = convention.points == "filled"
             broken &= [
-                m.is_overlap or (filled and m.parameter is None and not m.direction)
+                not m.needs_convention or (filled and m.parameter is None and not m.direction)
                 for m in gauge.metrics
             ]
             broken |= laws.identity(gauge, replace(trial, masks=trial.masks[:1] * 3))

@@ -11,8 +11,8 @@ import maskgauge as mg
 from maskgauge.adapters.faults import KNOWN_FAULTS
 from maskgauge.adapters.table import BUILT_IN, REFERENCE
 from maskgauge.harness.audit.auditing import ONE_THREAD, audit_in, offered
-from maskgauge.harness.client import Worker
-from maskgauge.harness.installs import install
+from maskgauge.harness.workers.client import Worker
+from maskgauge.harness.workers.installs import install
 from maskgauge.shapes.small import small_cases
 from study.conformance import SEEDS, agreements, asked, random_pair
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from maskgauge.harness import installs
+from maskgauge.harness.workers import installs
 
 pytestmark = pytest.mark.installs
 

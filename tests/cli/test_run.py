@@ -135,8 +135,8 @@ GIVEN_BY = {
 
 
 @pytest.mark.shared
-def test_the_published_suite_prints_every_published_value(maskgauge, shared, tmp_path):
-    published = json.loads((shared / "published.json").read_text())
+def test_the_published_suite_prints_every_published_value(maskgauge, published_values, tmp_path):
+    published = published_values
     done = maskgauge("run", "--suite", "published", "-o", tmp_path)
     assert done.returncode == 0
     rows = [

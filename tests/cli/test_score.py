@@ -93,7 +93,7 @@ def test_one_pair_imports_no_library_that_it_does_not_need(tmp_path):
         "matplotlib",
         "dask",
         "scipy.stats",
-        "maskgauge.harness.client",
+        "maskgauge.harness.workers.client",
     }
     assert not heavy & {*loaded}
 

@@ -8,14 +8,14 @@ import pytest
 import SimpleITK
 
 import maskgauge as mg
-from maskgauge.datasets.reading import read
+from maskgauge.datasets.io.reading import read
 
 pytestmark = [pytest.mark.shared, pytest.mark.filterwarnings("ignore:Please import")]
 
 
 @pytest.fixture
 def data(shared):
-    return shared / "data"
+    return shared
 
 
 def by_itk(path):

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 import maskgauge as mg
-from maskgauge.reference import boxes
 from maskgauge.reference.labels import LabelMap
+from maskgauge.reference.voxels import label_maps as boxes
 
 DTYPES = ["?", "u1", "i1", "<u2", ">i2", "f2", "i4", ">f4", "f8", "i8", "g"]
 METRICS = ["hd", "hd95", "assd", "nsd@1", "dice", "specificity"]

@@ -13,8 +13,8 @@ from scipy import ndimage
 from scipy.spatial import distance
 
 import maskgauge as mg
-from maskgauge.reference import marching
 from maskgauge.reference.measurement import Measurement
+from maskgauge.reference.voxels import marching
 
 METRICS = ["hd", "hd95", "assd", "masd", "nsd@2", "dice", "specificity"]
 CONVENTIONS = ["skimage", "monai", "deepmind"]

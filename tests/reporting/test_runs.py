@@ -5,12 +5,11 @@ import math
 import pytest
 
 import maskgauge as mg
-from maskgauge.harness.client import Library
-from maskgauge.harness.outcome import Outcome
-from maskgauge.harness.packed import PackedPair
-from maskgauge.harness.run import Run, SavedCase, Series
+from maskgauge.core.outcome import Library, Outcome
+from maskgauge.harness.runs.packed import PackedPair
+from maskgauge.harness.runs.run import Run, SavedCase, Series
 from maskgauge.reporting.runs import run_tables
-from maskgauge.shapes.estimate import TrueValue
+from maskgauge.shapes.truth.estimate import TrueValue
 
 # The boundary truth is 10 and the filled one 6. The second case's voxel is 2 wide.
 SPACINGS = {"fine": 1, "coarse": 2}
@@ -20,8 +19,9 @@ def series(adapter, preset, *given):
     outcomes = [each if isinstance(each, Outcome) else Outcome(value=each) for each in given]
     return Series(
         adapter=adapter,
-        distribution=adapter,
-        library=Library(version="1.2", source="abc", python="3.11", dependencies={}),
+        library=Library(
+            distribution=adapter, version="1.2", source="abc", python="3.11", dependencies={}
+        ),
         convention=mg.PRESETS[preset],
         precision="float64",
         metrics=("hd",),

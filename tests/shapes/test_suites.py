@@ -1,5 +1,4 @@
 import hashlib
-import json
 from collections import Counter
 
 import numpy as np
@@ -52,8 +51,8 @@ def test_published_pixel_counts_and_truths():
 
 
 @pytest.mark.shared
-def test_against_the_published_file(shared):
-    discs = json.loads((shared / "published.json").read_text())["discs"]
+def test_against_the_published_file(published_values):
+    discs = published_values["discs"]
     assert rows() == {
         name: (
             disc["pixels"],

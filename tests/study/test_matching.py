@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from benchmarks import matching as benchmark
@@ -15,8 +13,8 @@ def folder(tmp_path_factory):
 
 
 @pytest.mark.shared
-def test_all_ten_published_rows_are_reproduced(folder, shared):
-    published = json.loads((shared / "published.json").read_text())["matching"]
+def test_all_ten_published_rows_are_reproduced(folder, published_values):
+    published = published_values["matching"]
     rows = matching.tables(folder)[0].rows
     assert len(rows) == len(published) == 10
     for row, entry in zip(rows, published, strict=True):

@@ -21,10 +21,10 @@ from maskgauge.harness.audit.rules import Check, lost, rules
 from maskgauge.harness.audit.shrinking import shrink
 from maskgauge.harness.audit.subject import Subject
 from maskgauge.harness.audit.trial import Breach, Trial, Verdict
-from maskgauge.harness.client import Worker
-from maskgauge.harness.crew import ONE_THREAD
 from maskgauge.harness.definitions import variants
-from maskgauge.harness.installs import is_pinned
+from maskgauge.harness.runs.pool import ONE_THREAD
+from maskgauge.harness.workers.client import Worker
+from maskgauge.harness.workers.installs import is_pinned
 
 TIMEOUT = 20.0
 _USUAL = ("hd", "hdN", "assd", "masd", "mhd", "nsd@N", "dice", "iou")

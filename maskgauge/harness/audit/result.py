@@ -10,13 +10,13 @@ from maskgauge._version import __version__
 from maskgauge.adapters.faults import KnownFault
 from maskgauge.adapters.table import REFERENCE, Adapter, adapters
 from maskgauge.core.convention import CHOICES, Convention
+from maskgauge.core.outcome import Library, Outcome
 from maskgauge.core.pair import MaskPair
+from maskgauge.core.signature import signature
 from maskgauge.core.table import Column, Table, Tabular
 from maskgauge.harness.audit.naming import Naming
 from maskgauge.harness.audit.trial import Verdict
-from maskgauge.harness.client import Library
 from maskgauge.harness.definitions import conventions
-from maskgauge.harness.outcome import Outcome
 from maskgauge.harness.snippet import spelled
 
 KINDS = {
@@ -159,7 +159,7 @@ class Audit(Tabular):
             offered = [
                 any(fit.covers(row.convention) for fit in naming.fits)
                 for naming in self.namings
-                if not (metric := naming.nearest.metric).is_overlap
+                if (metric := naming.nearest.metric).needs_convention
                 if row.call(metric) and str(metric) not in row.derived
             ]
             return bool(offered) and all(offered)
@@ -169,10 +169,10 @@ class Audit(Tabular):
 
     @property
     def signature(self) -> str:
-        row, library = self.adapter, self.library
-        what = f"adapter={row.name} library={row.distribution} version={library.version}"
-        what = f"function={row.name}" if self.is_function else f"{what} source={library.source}"
-        return f"{what} numpy={library.dependencies['numpy']} maskgauge={__version__}"
+        name, library = self.adapter.name, self.library
+        what = [signature(adapter=name), library.signature]
+        what = [signature(function=name)] if self.is_function else what
+        return signature(*what, numpy=library.dependencies["numpy"], maskgauge=__version__)
 
     def table(self) -> Table:
         names = ("verdict", "kind", "metrics", "what happens", "got", "expected")
@@ -197,7 +197,7 @@ class Audit(Tabular):
         return {
             "subject": self.adapter.name,
             "signature": self.signature,
-            "library": None if self.is_function else asdict(self.library),
+            "library": None if self.is_function else self.library.to_json(),
             "convention": self.convention,
             "libraries": self.libraries,
             "metrics": [

@@ -14,8 +14,8 @@ import numpy as np
 from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MaskPair
 from maskgauge.harness.audit import probes
-from maskgauge.harness.audit.trial import Breach, Trial
-from maskgauge.harness.definitions import close, fraction_slip, variants
+from maskgauge.harness.audit.trial import Breach, Trial, near
+from maskgauge.harness.definitions import fraction_slip, variants
 
 Check = Callable[[Trial, MaskPair], Breach | None]
 
@@ -50,7 +50,7 @@ def rules(trial: Trial) -> Iterator[Rule]:
     yield on(_blind, plain)
     yield on(_asymmetry, plain)
     yield on(_value, [*plain, *probes.extremes(ndim)])
-    if trial.subject.takes_spacing or not trial.subject.metric.is_overlap:
+    if trial.subject.takes_spacing or trial.subject.metric.row.family != "overlap":
         yield on(_spacing, [*few, probes.shifted(ndim)], "spacing")
         yield on(_scaling, few, "spacing")
     for width in (3, (0, 5)):
@@ -146,11 +146,11 @@ def _blind(trial: Trial, pair: MaskPair) -> Breach | None:
 
 def _asymmetry(trial: Trial, pair: MaskPair) -> Breach | None:
     asked = trial.subject.metric
-    if asked.direction or (asked.is_overlap and asked.kind not in _SYMMETRIC_OVERLAPS):
+    if asked.direction or (asked.row.family == "overlap" and asked.kind not in _SYMMETRIC_OVERLAPS):
         return None
     # A known formula that is symmetric leaves only ties and wrong values, which have their rules.
     formula = trial.definition.metric
-    if trial.naming.fits and not formula.direction and not formula.is_overlap:
+    if trial.naming.fits and not formula.direction and formula.row.family != "overlap":
         return None
     got, other = trial(pair), trial(probes.swapped(pair))
     if not (got.finite and other.finite) or trial.agree(got.value, other.value):
@@ -190,7 +190,7 @@ def _value(trial: Trial, pair: MaskPair) -> Breach | None:
 
 def _impossible(trial: Trial, pair: MaskPair) -> Breach | None:
     got, metric = trial(pair), trial.definition.metric
-    if not got.finite or metric.is_overlap:
+    if not got.finite or metric.row.family == "overlap":
         return None
     largest = pair.diagonal**metric.length_power if metric.length_power else trial.definition.scale
     if -trial.subject.margin <= got.value <= _ABSURD * largest:
@@ -212,11 +212,11 @@ def _spacing(trial: Trial, pair: MaskPair) -> Breach | None:
         return _misread(trial, trial.judge(uneven, "spacing", expected))
     # Without a definition, only the order of two values that lie far apart can tell.
     other, others = trial(reverse).value, trial.definition.value(reverse)
-    if close(expected, others, 0.5):
+    if near(expected, others, 0.5):
         return None
     if got == trial(reverse) == trial(pair):
         return trial.breach("fault", "spacing-ignored", uneven, f"about {expected:.3g}")
-    if (got.value - other) * (expected - others) < 0 and not close(got.value, other, 0.25):
+    if (got.value - other) * (expected - others) < 0 and not near(got.value, other, 0.25):
         return trial.breach("fault", "spacing-reversed", uneven, other)
     return None
 
@@ -297,7 +297,7 @@ def _miss(trial: Trial, pair: MaskPair) -> Breach | None:
     """With one mask empty, it may refuse, or charge any penalty, but it may not score well."""
     got, definition = trial(pair), trial.definition
     expected, metric = definition.value(pair), definition.metric
-    if math.isnan(expected) or (metric.is_overlap and math.isinf(expected)):
+    if math.isnan(expected) or (metric.row.family == "overlap" and math.isinf(expected)):
         return _undefined(trial, pair)
     if got.status != "value":
         return trial.failure(pair, "crash-empty", expected)

@@ -5,13 +5,13 @@ import textwrap
 import time
 from dataclasses import dataclass, field
 
-from maskgauge.adapters.table import TOLERANCES
+from maskgauge.core.agreement import TOLERANCES
 from maskgauge.core.metric import Metric
+from maskgauge.core.outcome import Outcome
 from maskgauge.core.pair import MaskPair
 from maskgauge.harness.audit import functions
-from maskgauge.harness.client import Watched, Worker
-from maskgauge.harness.outcome import Outcome
 from maskgauge.harness.snippet import snippet, spelled
+from maskgauge.harness.workers.client import Watched, Worker
 
 # A function may smooth a ratio or round its result. Less than this is not called a fault.
 _FUNCTIONS_MARGIN = 1e-2

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from maskgauge.adapters.faults import REFUSALS
+from maskgauge.core.agreement import agree
+from maskgauge.core.outcome import Outcome
 from maskgauge.core.pair import MaskPair
 from maskgauge.harness.audit import probes
 from maskgauge.harness.audit.naming import Naming
 from maskgauge.harness.audit.subject import Subject
-from maskgauge.harness.definitions import Definition, close
-from maskgauge.harness.outcome import Outcome
+from maskgauge.harness.definitions import Definition
 
 Verdict = Literal["fault", "trap", "definition", "refusal", "tie"]
 
@@ -50,7 +51,7 @@ class Trial:
         return probes.stored(pair, self.dtype)
 
     def agree(self, first: float, second: float) -> bool:
-        return close(first, second, self.subject.margin)
+        return near(first, second, self.subject.margin)
 
     def follows(self, value: float, pair: MaskPair) -> bool:
         """Whether a definition that fits gives `value`."""
@@ -80,8 +81,13 @@ class Trial:
         if self.naming.fits:
             right = self.follows(got.value, pair)
         else:
-            right = close(got.value, alike, max(slack, self.subject.margin))
+            right = near(got.value, alike, max(slack, self.subject.margin))
         return None if right else self.breach("fault", kind, pair, expected)
 
     def breach(self, verdict: Verdict, kind: str, pair: MaskPair, expected: float | str) -> Breach:
         return Breach(verdict=verdict, kind=kind, pair=pair, got=self(pair), expected=expected)
+
+
+def near(first: float, second: float, margin: float) -> bool:
+    """Whether a difference is too small to be called a fault: within `margin` of a voxel."""
+    return agree(first, second, margin) or abs(first - second) <= margin

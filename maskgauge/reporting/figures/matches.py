@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from maskgauge.reference.matching import Match
+from maskgauge.reference.matching.match import Match
 from maskgauge.reporting.figures.style import COLOURS, COLUMN, new_figure, styled
 
 _MOST_PIXELS = 512  # along a side: fewer than the panel has, so that no thin line is dropped

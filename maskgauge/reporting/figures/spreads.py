@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from maskgauge.datasets.scores import Scores
-from maskgauge.harness.comparison import Comparison
+from maskgauge.datasets.results import Scores
+from maskgauge.harness.drift.comparison import Comparison
 from maskgauge.reporting.figures.style import COLOURS, COLUMN, MARKERS, new_figure
 from maskgauge.reporting.formats import printable
 from maskgauge.reporting.scores.words import metric_heading

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from maskgauge.datasets.image import PIXELS
-from maskgauge.datasets.pairing import first_of
+from maskgauge.datasets.io.image import PIXELS
+from maskgauge.datasets.prepare.pairing import first_of
 from maskgauge.datasets.ranking import Ranking
-from maskgauge.datasets.scores import Scores
+from maskgauge.datasets.results import Scores
 from maskgauge.datasets.scoring import GIVEN_UNIT
 from maskgauge.reporting.scores.gaps import cliff_findings, gap_findings
 from maskgauge.reporting.scores.libraries import library_findings
@@ -97,7 +97,9 @@ def _default_spacing(scores: Scores) -> list[str]:
         for pair in scores.pairs
         if pair.unit_assumed and set(pair.spacing) == {1}
     }
-    if not paths or all(one.is_overlap for one in scores.settings.parsed_metrics().values()):
+    if not paths or not any(
+        one.needs_convention for one in scores.settings.parsed_metrics().values()
+    ):
         return []
     return [
         f"The spacing of {first_of([*paths])} is 1 with no unit, and was read as 1 mm. "

@@ -7,9 +7,9 @@ import numpy as np
 
 from maskgauge.core.metric import Metric
 from maskgauge.core.table import Column, Table
-from maskgauge.datasets.explaining import neighbours
+from maskgauge.datasets.gaps import neighbours
 from maskgauge.datasets.records import Cliff
-from maskgauge.datasets.scores import Entry, Scores
+from maskgauge.datasets.results import Entry, Scores
 from maskgauge.reporting.scores.means import without_columns
 from maskgauge.reporting.scores.words import (
     CHOICE_NAMES,
@@ -84,7 +84,7 @@ def gap_findings(scores: Scores) -> list[str]:
     settings, metric = scores.settings, headline_metric(scores)
     measured = scores.statuses == "ok"
     if metric is None:
-        distances = not all(one.is_overlap for one in settings.parsed_metrics().values())
+        distances = any(one.needs_convention for one in settings.parsed_metrics().values())
         agree = distances and len(settings.conventions) > 1 and measured.any()
         return ["The conventions agree on every value."] if agree else []
     findings = []

@@ -1,11 +1,12 @@
 """The real libraries' values on a dataset, held to the reference's under their conventions."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator
 
+from maskgauge.core.agreement import agree
+from maskgauge.core.metric import Metric
 from maskgauge.core.table import Column, Table
-from maskgauge.datasets.scores import Entry, Scores
+from maskgauge.datasets.results import Entry, Scores
 from maskgauge.reporting.scores.words import counted, place, signature
 
 _VERDICTS = ("equal", "different", "failed", "unsupported", "other on empty")
@@ -13,7 +14,7 @@ _VERDICTS = ("equal", "different", "failed", "unsupported", "other on empty")
 
 def _verdicts(scores: Scores, name: str) -> Iterator[tuple[str, Entry, str, float | str]]:
     """Yield the verdict, entry, metric and library's answer for each value that it was asked."""
-    tolerance = scores.libraries[name].tolerance
+    tolerance = scores.tolerances[name]
     for entry in scores.every_entry():
         if entry.score is None:
             continue
@@ -22,9 +23,8 @@ def _verdicts(scores: Scores, name: str) -> Iterator[tuple[str, Entry, str, floa
             if isinstance(given, str):
                 verdict = "unsupported" if given.startswith("unsupported") else "failed"
             else:
-                undefined = math.isnan(given) and math.isnan(expected)
-                close = math.isclose(given, expected, rel_tol=tolerance, abs_tol=tolerance * 1e-3)
-                verdict = "equal" if close or undefined else "different"
+                voxel = min(entry.pair.spacing) ** Metric.parse(metric).length_power
+                verdict = "equal" if agree(given, expected, tolerance, voxel) else "different"
             if entry.score.empty_masks and verdict in ("different", "failed"):
                 verdict = "other on empty"
             yield verdict, entry, metric, given

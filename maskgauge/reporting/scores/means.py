@@ -9,7 +9,7 @@ import numpy as np
 from maskgauge.core.empty import POLICIES
 from maskgauge.core.table import Cell, Column, Table
 from maskgauge.datasets.ranking import defined_mean
-from maskgauge.datasets.scores import Entry, Scores
+from maskgauge.datasets.results import Entry, Scores
 from maskgauge.reporting.scores.words import metric_heading, signature, unit_of
 
 ROW_COLUMNS = ("method", "case", "label", "convention", "metric", "value", "status")

@@ -6,33 +6,12 @@ from hashlib import sha256
 from maskgauge.core.convention import Convention
 from maskgauge.core.metric import Metric
 from maskgauge.datasets.ranking import RESAMPLES, SIGNIFICANCE, Ranking
-from maskgauge.datasets.scores import Scores
+from maskgauge.datasets.results import Scores
 from maskgauge.reporting.scores.findings import extent, lengths
 from maskgauge.reporting.scores.means import policy_meaning
 from maskgauge.reporting.scores.rankings import MISSES_FIRST
 from maskgauge.reporting.scores.words import counted, listed
 
-_METRICS = {
-    "hd": "the Hausdorff distance",
-    "phd": "the partial Hausdorff distance",
-    "mhd": "the larger of the two directed mean distances",
-    "masd": "the mean of the two directed mean distances",
-    "assd": "the mean distance over both directions' points",
-    "ahd": "the sum of the two directed mean distances",
-    "asd": "the directed mean distance",
-    "mse": "the mean squared distance",
-    "rmse": "the root mean squared distance",
-    "nsd": "the normalised surface distance",
-    "hd-squared": "the squared Hausdorff distance",
-    "chamfer-squared": "the sum of the two directed mean squared distances",
-    "dice": "the Dice coefficient",
-    "iou": "the intersection over union",
-    "ppv": "the positive predictive value",
-    "fpvf": "the false positive volume fraction",
-    "fnvf": "the false negative volume fraction",
-    "voe": "the volumetric overlap error",
-    "ve": "the signed relative volume error",
-}
 _CHOICES = {
     "points": {
         "filled": "the centres of all foreground voxels",
@@ -88,7 +67,7 @@ def methods_paragraph(scores: Scores, rankings: Sequence[Ranking]) -> str:
         sentences.append(f"The regions were {listed(unions)}.")
     if settings.ignore_placement:
         sentences.append("Masks were compared voxel by voxel, whatever their headers' placement.")
-    if not all(metric.is_overlap for metric in metrics.values()):
+    if any(metric.needs_convention for metric in metrics.values()):
         sentences.append(f"Distances are in {lengths(scores)}.")
         sentences += [
             _convention(name, convention, list(metrics.values()))
@@ -129,13 +108,10 @@ def methods_paragraph(scores: Scores, rankings: Sequence[Ranking]) -> str:
 
 
 def _metric(scores: Scores, name: str, metric: Metric) -> str:
-    text = _METRICS.get(metric.kind, f"the {metric.kind}")
-    if metric.parameter is not None:
-        text += {
-            "hd": f" at percentile {metric.parameter:g}",
-            "phd": f" at fraction {metric.parameter:g}",
-            "nsd": f" within {metric.parameter:g} {scores.unit}",
-        }[metric.kind]
+    text = f"the {metric.row.title}"
+    if metric.parameter is not None and (number := metric.row.parameter):
+        text += f" at {number.name} {metric.parameter:g}"
+        text += f" {scores.unit}" * (number.name == "tolerance")
     if metric.direction:
         text += f" from the {'reference' if metric.direction == 'from-ref' else 'prediction'}"
     return f"{text} ({name})"

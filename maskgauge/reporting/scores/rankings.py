@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from maskgauge.core.table import Cell, Column, Table
 from maskgauge.datasets.ranking import ANY_CONVENTION, RESAMPLES, SIGNIFICANCE, Ranking
-from maskgauge.datasets.scores import Scores
+from maskgauge.datasets.results import Scores
 from maskgauge.reporting.scores.words import counted, listed, metric_heading, signature
 
 Item = TypeVar("Item")

@@ -2,7 +2,6 @@
 
 import html
 import os
-import textwrap
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,11 +11,17 @@ from pathlib import Path
 from maskgauge.core.errors import InputError
 from maskgauge.core.files import write_atomically
 from maskgauge.core.table import Table, Tabular
-from maskgauge.datasets import saving
+from maskgauge.datasets import store
 from maskgauge.datasets.ranking import Ranking, rank_methods
 from maskgauge.datasets.records import PairScore
-from maskgauge.datasets.scores import Scores
-from maskgauge.reporting.formats import markdown_text, printable, to_csv, to_markdown, to_terminal
+from maskgauge.datasets.results import Scores
+from maskgauge.reporting.formats import (
+    markdown_text,
+    to_csv,
+    to_markdown,
+    to_terminal,
+    wrapped,
+)
 from maskgauge.reporting.scores.findings import findings
 from maskgauge.reporting.scores.gaps import cliffs_table, gaps_table
 from maskgauge.reporting.scores.libraries import libraries_table
@@ -30,7 +35,6 @@ from maskgauge.reporting.scores.means import (
 from maskgauge.reporting.scores.paragraph import methods_paragraph
 from maskgauge.reporting.scores.rankings import ranks_table, tests_table, winners_table
 
-_WIDTH = 100
 _MOST_ROWS = 30
 
 
@@ -90,11 +94,11 @@ class ScoredDataset(Tabular):
         """Return the conclusions and the main tables or, with `details`, everything."""
         *conclusions, scope = self.findings
         blocks = [
-            _wrapped(scope, "", "") + "".join(_wrapped(each, "- ", "  ") for each in conclusions),
+            "\n".join([wrapped(scope), *(wrapped(each, "- ") for each in conclusions), ""]),
             *map(to_terminal, self.tables() if details else self._main_tables()),
         ]
         if details:
-            blocks.append(f"Methods\n\n{_wrapped(self.methods_paragraph, '', '')}")
+            blocks.append(f"Methods\n\n{wrapped(self.methods_paragraph)}\n")
         return "\n".join(blocks)
 
     def to_markdown(self) -> str:
@@ -126,13 +130,6 @@ class ScoredDataset(Tabular):
         return "\n".join([f"<ul>{items}</ul>", *(table.to_html() for table in self._main_tables())])
 
 
-def _wrapped(text: str, first: str, later: str) -> str:
-    wrapper = textwrap.TextWrapper(
-        _WIDTH, first, later, break_long_words=False, break_on_hyphens=False
-    )
-    return wrapper.fill(printable(text)) + "\n"
-
-
 @dataclass(frozen=True, kw_only=True)
 class Output:
     """The CSV file that was asked for, and the files of ours that lie beside it."""
@@ -146,7 +143,7 @@ class Output:
         """Refuse, before any work, to replace a file that is not an earlier scoring."""
         if self.csv.suffix.lower() != ".csv" or self.csv.is_dir():
             raise InputError(f"the output must be a file that ends in .csv, not {self.csv}")
-        saving.SCORING.reserve(self.beside("jsonl"))
+        store.SCORING.reserve(self.beside("jsonl"))
         if self.csv.exists():
             with self.csv.open("rb") as file:
                 start = file.read(200)
@@ -156,11 +153,11 @@ class Output:
     def earlier(self) -> Iterator[PairScore]:
         """Yield the pairs of the last scoring here, and of a job that was interrupted."""
         with suppress(InputError):  # Missing or damaged, it only means measuring again.
-            yield from saving.load(self.beside("jsonl")).pairs
-        yield from saving.read_journal(self.beside("partial"))
+            yield from store.load(self.beside("jsonl")).pairs
+        yield from store.read_journal(self.beside("partial"))
 
     def write(self, result: ScoredDataset) -> None:
-        saving.save(result.scores, self.beside("jsonl"))
+        store.save(result.scores, self.beside("jsonl"))
         write_atomically(self.csv, to_csv(result.table()))
         write_atomically(self.beside("md"), result.to_markdown())
         self.beside("partial").unlink(missing_ok=True)
@@ -176,4 +173,4 @@ def load_scores(path: str | os.PathLike[str]) -> ScoredDataset:
     """
     given = Path(path)
     saved = Output(csv=given).beside("jsonl") if given.suffix.lower() == ".csv" else given
-    return ScoredDataset(scores=saving.load(saved))
+    return ScoredDataset(scores=store.load(saved))

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from maskgauge.core.metric import Metric
-from maskgauge.datasets.scores import Entry, Scores
+from maskgauge.core.signature import signature as line
+from maskgauge.datasets.results import Entry, Scores
 
 CHOICE_NAMES = {
     "weights": "weights",
@@ -51,11 +52,11 @@ def place(scores: Scores, entry: Entry, *, label: bool = True) -> str:
 
 def signature(scores: Scores, empty: bool = True) -> list[str]:
     """Return a line for each convention, with its library if the real one was run."""
-    policy = f" empty={scores.empty}" if empty else ""
-    lines = []
-    for name, choices in scores.settings.conventions.items():
-        line = f"{choices}{policy} maskgauge={scores.version}"
-        if one := scores.libraries.get(name):
-            line += f" library={one.distribution} version={one.version} source={one.source}"
-        lines.append(line if "=" in name else f"convention={name} {line}")
-    return lines
+    return [
+        line(
+            line(convention=None if "=" in name else name),
+            line(choices, empty=scores.empty if empty else None, maskgauge=scores.version),
+            scores.libraries[name].signature if name in scores.libraries else "",
+        )
+        for name, choices in scores.settings.conventions.items()
+    ]

@@ -11,7 +11,7 @@ from maskgauge.core.convention import CHOICES
 from maskgauge.harness.audit.auditing import audit_in
 from maskgauge.harness.audit.naming import name
 from maskgauge.harness.audit.subject import Subject
-from maskgauge.harness.client import Worker
+from maskgauge.harness.workers.client import Worker
 from tests.harness.audit import planted
 from tests.reference.brute_force import valid_conventions
 

@@ -22,7 +22,7 @@ def test_it_states_the_choices_that_were_made(paths):
     result = mg.score(*paths, conventions="medpy", metrics=["hd95", "nsd@3"], spacing=2, unit="um")
     for words in (
         "at percentile 95",
-        "within 3 um",
+        "at tolerance 3 um",
         "a background face neighbour",
         "over both directions together",
         "given spacing of 2",

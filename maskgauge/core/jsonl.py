@@ -1,0 +1,109 @@
+"""Saved results as lines of JSON, under a format version and over a checksum."""
+
+import hashlib
+import json
+import math
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from maskgauge.core.errors import InputError, MaskgaugeError
+from maskgauge.core.files import write_atomically
+from maskgauge.core.outcome import Outcome
+
+Result = TypeVar("Result")
+
+_SUFFIX = ".jsonl"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Format:
+    """One kind of saved result. A folder holds it as ``KIND.jsonl``, beside anything else."""
+
+    kind: str
+    version: int
+
+    def file(self, path: str | Path) -> Path:
+        """Return the file that `path`, a folder or the file itself, stands for."""
+        path = Path(path)
+        named = path.is_file() or (path.suffix == _SUFFIX and not path.is_dir())
+        return path if named else path / f"{self.kind}{_SUFFIX}"
+
+    def holds(self, path: str | Path) -> bool:
+        """Return whether a result of this kind, sound or not, is at `path`."""
+        if not self.file(path).is_file():
+            return False
+        with self.file(path).open(encoding="utf-8-sig", errors="replace") as file:
+            return file.read(100).startswith(f'{{"format":"maskgauge-{self.kind}"')
+
+    def writable(self, path: str | Path) -> Path:
+        """Return the file to write, if it can be written and no other kind would be lost."""
+        file = self.file(path)
+        if file.exists() and not self.holds(file):
+            raise InputError(f"{file} exists and is not a {self.kind}, so it is not replaced")
+        nearest = next(folder for folder in file.parents if os.path.lexists(folder))
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+            raise MaskgaugeError(f"cannot write {file}: {nearest.absolute()} is no writable folder")
+        return file
+
+    def reserve(self, path: str | Path) -> None:
+        """Check as `writable` does, and make the folder for other files to go in first."""
+        self.writable(path).parent.mkdir(parents=True, exist_ok=True)
+
+    def write(self, path: str | Path, header: dict[str, Any], records: Iterable[Any]) -> Path:
+        file = self.writable(path)
+        first = {"format": f"maskgauge-{self.kind}", "version": self.version, **header}
+        lines = list(map(_line, [first, *records]))
+        write_atomically(file, "\n".join([*lines, _checksum(lines), ""]))
+        return file
+
+    def read(self, path: str | Path, build: Callable[[Any, list[Any]], Result]) -> Result:
+        """Return ``build(header, records)``, or raise the error that says what is wrong."""
+        file = self.file(path)
+        if not file.is_file():
+            raise InputError(f"there is no saved {self.kind} at {path}: {file} is missing")
+        if not self.holds(file):
+            raise InputError(f"{file} is not a saved {self.kind}, or its start is damaged")
+        try:
+            *lines, last = file.read_text(encoding="utf-8-sig").strip().splitlines()
+            header = json.loads(lines[0] if lines else last)
+            if header["version"] > self.version:
+                raise MaskgaugeError(
+                    f"{file} has format version {header['version']}, but this maskgauge reads up "
+                    f"to {self.version}: upgrade maskgauge"
+                )
+            if last != _checksum(lines):
+                edited = last.startswith('{"sha256":') and last.endswith("}")
+                raise ValueError("it has changed since it was saved" if edited else "it ends early")
+            return build(header, [json.loads(line) for line in lines[1:]])
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            raise InputError(f"{file} is damaged or truncated: {error}") from error
+
+
+def outcome_to_json(outcome: Outcome) -> Any:
+    """Return a number, ``"NaN"``, ``"inf"`` or ``"-inf"``, or ``{STATUS: REASON}``."""
+    if outcome.status != "value":
+        return {outcome.status: outcome.reason}
+    return number_to_json(outcome.value)
+
+
+def outcome_from_json(saved: Any) -> Outcome:
+    if isinstance(saved, dict):
+        ((status, reason),) = saved.items()
+        return Outcome(status=status, reason=reason)
+    return Outcome(value=float(saved))
+
+
+def number_to_json(number: float) -> float | str:
+    """Spell NaN and inf as strings, which `float` reads back: JSON has no such numbers."""
+    return float(number) if math.isfinite(number) else Outcome(value=number).kind
+
+
+def _line(record: Any) -> str:
+    return json.dumps(record, separators=(",", ":"), allow_nan=False)
+
+
+def _checksum(lines: list[str]) -> str:
+    return _line({"sha256": hashlib.sha256("\n".join(lines).encode()).hexdigest()})

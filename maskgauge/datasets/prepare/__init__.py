@@ -1,0 +1,1 @@
+"""Pairing, alignment and the meaning of values. Every guess about a dataset lives here."""

@@ -1,0 +1,181 @@
+"""Installing releases on the side, and comparing each with the one before."""
+
+import importlib.metadata
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from maskgauge.adapters import table
+from maskgauge.adapters.table import REFERENCE, Adapter
+from maskgauge.core.errors import InputError, MaskgaugeError
+from maskgauge.harness.drift.comparison import Comparison, Step
+from maskgauge.harness.drift.verdicts import check_tolerance, compare_runs
+from maskgauge.harness.runs.making import Adapters, blank_run, measured, rows, saved_cases
+from maskgauge.harness.runs.pool import Job
+from maskgauge.harness.runs.run import Run
+from maskgauge.harness.workers import installs
+from maskgauge.shapes import suites
+
+INSTALLED = "installed"
+
+
+def drift(
+    releases: Sequence[str | Path],
+    *,
+    cases: str | Run = "quick",
+    adapters: Adapters | None = None,
+    beside: str | Sequence[str] = (),
+    first: bool = False,
+    tolerance: float | None = None,
+    announce: Callable[[str], None] = lambda _: None,
+) -> Comparison:
+    """Compare releases of a library, or of a dependency under a fixed library, in order.
+
+    Parameters
+    ----------
+    releases
+        Each is ``name==version``, a range such as ``name>=1.3,<1.6`` or ``name==1.3..1.6``, a bare
+        name for the newest, a local path, a ``git+`` URL, or ``installed`` for this environment's.
+    cases
+        A suite's name, or a run whose masks and metrics to use.
+    adapters
+        By default, those whose library is named; failing that, the installed ones that use it.
+    beside
+        Requirements to install with every release.
+    first
+        Stop at the first release that drifts.
+    announce
+        Called with a line of news before each slow step.
+    """
+    check_tolerance(tolerance)
+    blank = cases if isinstance(cases, Run) else _suite(cases)
+    chosen = None if adapters is None else rows(adapters)
+    if isinstance(releases, str | Path):
+        releases = [releases]
+    if isinstance(beside, str):
+        beside = [beside]
+    listed = [each for release in releases for each in _expanded(str(release))]
+    if len(listed) < 2:
+        raise InputError(
+            f"drift compares two releases or more, but got {len(listed)}: "
+            f"the word '{INSTALLED}' stands for this environment's"
+        )
+    sides = _Sides(announce)
+    varied = {sides.name(release): release for release in listed if release != INSTALLED}
+    if len(varied) > 1:
+        raise InputError(
+            f"drift compares releases of one package, but got {' and '.join(varied.values())}: "
+            "write each as NAME==VERSION, and fix another package's release with --with"
+        )
+    chosen = chosen or _adapters({*varied, *map(sides.name, beside)})
+
+    def jobs(release: str) -> list[Job]:
+        asked = [*([] if release == INSTALLED else [release]), *beside]
+        return [Job(adapter=row, side=sides.side(row, asked)) for row in chosen]
+
+    # A release that does not exist should fail before anything is measured.
+    ready = map(jobs, listed) if first else list(map(jobs, listed))
+    steps: list[Step] = []
+    not_compared: dict[str, str] = {}
+    previous = None
+    for release, each in zip(map(installs.without_credentials, listed), ready, strict=True):
+        announce(f"Measuring {release}")
+        try:
+            run = measured(blank, each)
+        except MaskgaugeError as error:
+            raise type(error)(f"cannot measure {release}: {error}") from error
+        if previous:
+            found = compare_runs(previous[0], run, previous[1], release, chosen, tolerance)
+            steps += found.steps
+            # An entry point that neither release has is no gap, unless it was asked for.
+            seen = {step.distribution for step in found.steps} if adapters is None else set()
+            not_compared |= {
+                row.name: found.not_compared[row.name]
+                for row in chosen
+                if row.name in found.not_compared and row.distribution not in seen
+            }
+            if first and found.drifted:
+                break
+        previous = run, release
+    return Comparison(suite=blank.suite, steps=tuple(steps), not_compared=not_compared)
+
+
+def _suite(name: str) -> Run:
+    suite = suites.suite(name)
+    return blank_run(name, saved_cases(suite.cases), list(map(str, suite.metrics)))
+
+
+def _expanded(release: str) -> list[str]:
+    """Return every release in a range, or `release` itself."""
+    name, _, versions = release.partition("==")
+    low, dots, high = versions.partition("..")
+    if dots and installs.requirement(name):
+        bounds = [f"{sign}{end}" for sign, end in ((">=", low), ("<=", high)) if end]
+        release = name + ",".join(bounds)
+    named = installs.requirement(release)
+    if named and named.specifier and not installs.is_pinned(release):
+        return installs.releases(release)
+    return [release]
+
+
+def _adapters(names: set[str]) -> list[Adapter]:
+    libraries = [row for row in table.adapters().values() if row != REFERENCE]
+    if named := [row for row in libraries if canonicalize_name(row.distribution) in names]:
+        return named
+    here = installs.installed()
+    if users := [
+        row
+        for row in libraries
+        if not row.side_install and canonicalize_name(row.distribution) in here
+        if names & {"numpy", *map(canonicalize_name, row.needs)}
+    ]:
+        return users
+    known = ", ".join(dict.fromkeys(row.distribution for row in libraries))
+    raise InputError(
+        f"no adapter measures {', '.join(sorted(names)) or INSTALLED}: name one with --adapters "
+        f"if it is a dependency, or choose from {known}"
+    )
+
+
+class _Sides:
+    """The side installs of one comparison. A branch or a folder is not built anew for each row."""
+
+    def __init__(self, announce: Callable[[str], None]) -> None:
+        once = cache(announce)
+
+        @cache
+        def install(asked: tuple[str, ...], needs: tuple[str, ...]) -> installs.SideInstall:
+            if not installs.cached(asked, needs=needs):
+                once(installs.without_credentials(f"Installing {' '.join(asked)}"))
+            return installs.install(asked, needs=needs)
+
+        self._install = install
+
+    def name(self, text: str) -> str:
+        """Return the distribution that is asked for. A path or a URL must be installed to tell."""
+        if named := installs.requirement(text):
+            return canonicalize_name(named.name)
+        (name,) = self._install((text,), ()).asked
+        return name
+
+    def side(self, row: Adapter, asked: Sequence[str]) -> installs.SideInstall | None:
+        """Install what is asked for, and whatever else `row` needs that it does not replace."""
+        if not asked:
+            return None
+        names = set(map(self.name, asked))
+        own = [text for text in row.side_install if self.name(text) not in names]
+        fixed = not row.side_install and canonicalize_name(row.distribution) not in names
+        needs = (*row.needs, *(_requirements(row.distribution) if fixed else []))
+        return self._install((*asked, *own), needs)
+
+
+def _requirements(distribution: str) -> list[str]:
+    """Return what this environment's copy of a library requires, apart from its extras."""
+    try:
+        listed = map(Requirement, importlib.metadata.requires(distribution) or [])
+    except importlib.metadata.PackageNotFoundError:
+        return []  # its worker says how to install it
+    return [str(each) for each in listed if not each.marker or each.marker.evaluate({"extra": ""})]

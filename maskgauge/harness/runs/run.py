@@ -1,0 +1,264 @@
+"""A run: cases, their true values, and what each implementation gave for them."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from maskgauge.adapters.table import REFERENCE
+from maskgauge.core.agreement import TOLERANCES, Precision, agree
+from maskgauge.core.convention import CHOICES, Convention
+from maskgauge.core.errors import unknown
+from maskgauge.core.metric import Metric
+from maskgauge.core.outcome import Library, Outcome
+from maskgauge.core.pair import MaskPair
+from maskgauge.core.signature import signature
+from maskgauge.core.table import Cell, Column, Table, Tabular
+from maskgauge.harness.runs.packed import PackedPair
+from maskgauge.shapes.truth.estimate import TrueValue
+
+_NOT_OFFERED = Outcome(status="unsupported", reason="the library has no such metric")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class SavedCase:
+    """A case as a run holds it. `truths` is keyed by ``filled`` or ``boundary``, then by metric."""
+
+    name: str
+    family: str
+    traits: Mapping[str, float]
+    packed: PackedPair
+    truths: Mapping[str, Mapping[str, TrueValue]] = field(default_factory=dict, repr=False)
+
+    @property
+    def pair(self) -> MaskPair:
+        """The masks, unpacked anew at each use."""
+        return self.packed.unpack()
+
+    def voxel(self, metric: str) -> float:
+        """Return one finest step in the unit of `metric`: 1 for a share."""
+        return min(self.packed.spacing) ** Metric.parse(metric).length_power
+
+    def close(self, metric: str, first: Outcome, second: Outcome, tolerance: float) -> bool:
+        """Return whether two outcomes are of one kind and, if numbers, within `tolerance`."""
+        if not (first.finite and second.finite):
+            return first.kind == second.kind
+        return agree(first.value, second.value, tolerance, self.voxel(metric))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Series:
+    """One library, or the reference under one convention, on every case of a run.
+
+    Attributes
+    ----------
+    metrics
+        Those of the run's that it offers.
+    derived
+        Those that its adapter combines from the library's two directed means.
+    outcomes
+        Keyed by case, then by metric.
+    """
+
+    adapter: str
+    library: Library
+    convention: Convention
+    precision: Precision
+    metrics: tuple[str, ...]
+    derived: tuple[str, ...] = ()
+    outcomes: Mapping[str, Mapping[str, Outcome]] = field(repr=False)
+
+    @property
+    def is_reference(self) -> bool:
+        return self.adapter == REFERENCE.name
+
+    @cached_property
+    def name(self) -> str:
+        """Unique in its run."""
+        return f"reference {short_name(self.convention)}" if self.is_reference else self.adapter
+
+    @property
+    def held_to(self) -> str:
+        """Which truth its distances estimate: ``filled`` or ``boundary``."""
+        return "filled" if self.convention.points == "filled" else "boundary"
+
+    @property
+    def signature(self) -> str:
+        return signature(
+            signature(adapter=self.adapter), self.library.signature, str(self.convention)
+        )
+
+    def outcome(self, case: str, metric: str) -> Outcome:
+        return self.outcomes[case].get(metric, _NOT_OFFERED)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """The three numbers of one call: the truth, the reference's, and the implementation's own."""
+
+    case: SavedCase
+    metric: str
+    series: Series
+    reference: Outcome | None
+    outcome: Outcome
+
+    @property
+    def held_to(self) -> str:
+        """Which truth it estimates: ``filled`` or ``boundary``."""
+        return "filled" if not Metric.parse(self.metric).needs_convention else self.series.held_to
+
+    @cached_property
+    def truth(self) -> TrueValue | None:
+        """The value of the continuous shapes, if the case has any. Their distance is Euclidean."""
+        overlap = not Metric.parse(self.metric).needs_convention
+        if not overlap and self.series.convention.distance != "euclidean":
+            return None
+        return self.case.truths.get(self.held_to, {}).get(self.metric)
+
+    @property
+    def deviation(self) -> float | None:
+        """The value less the truth, in the spacing's unit."""
+        if self.truth is None or self.outcome.status != "value":
+            return None
+        return self.outcome.value - self.truth.value
+
+    @property
+    def conforms(self) -> bool:
+        """Whether the value is the reference's, to the library's precision, or there is none."""
+        if self.reference is None or self.outcome.status == "unsupported":
+            return True
+        tolerance = TOLERANCES[self.series.precision]
+        return self.case.close(self.metric, self.outcome, self.reference, tolerance)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contour:
+    """The length of a shape's outline, and of its mask's on the corner grid, in pixels."""
+
+    name: str
+    truth: float
+    length: float
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Run(Tabular):
+    """Everything that one measurement of a suite gave. `save_run` and `load_run` keep it whole.
+
+    Attributes
+    ----------
+    missing
+        Why each default adapter that is not among the `series` was left out.
+    """
+
+    suite: str
+    maskgauge: str
+    platform: str
+    metrics: tuple[str, ...]
+    cases: tuple[SavedCase, ...]
+    series: tuple[Series, ...]
+    contours: tuple[Contour, ...] = ()
+    missing: Mapping[str, str] = field(default_factory=dict)
+
+    def case(self, name: str) -> SavedCase:
+        """Return the case of a name."""
+        cases = {case.name: case for case in self.cases}
+        if name not in cases:
+            raise unknown("case", name, cases)
+        return cases[name]
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of the masks, the truths and the outcomes."""
+        digest = hashlib.sha256()
+        for case in self.cases:
+            truths = [each.value for of in case.truths.values() for each in of.values()]
+            outcomes = [
+                (series.name, metric, outcome.status, outcome.value)
+                for series in self.series
+                for metric, outcome in series.outcomes[case.name].items()
+            ]
+            digest.update(ascii((case.name, case.packed.digest, truths, outcomes)).encode())
+        return digest.hexdigest()[:16]
+
+    def signature(self, series: Sequence[Series] | None = None) -> list[str]:
+        """Return a table's signature: a line for the run, and one for each of `series`."""
+        first = signature(suite=self.suite, run=self.digest, maskgauge=self.maskgauge)
+        return [first, *(each.signature for each in (self.series if series is None else series))]
+
+    def readings(self, series: Series, metric: str) -> Iterator[Reading]:
+        """Yield one reading for each case."""
+        # Overlap depends on no convention, so one series of the reference holds it for all.
+        overlap = not Metric.parse(metric).needs_convention
+        references = [
+            each
+            for each in self.series
+            if each.is_reference and metric in each.metrics
+            if overlap or each.convention == series.convention
+        ]
+        for case in self.cases:
+            yield Reading(
+                case=case,
+                metric=metric,
+                series=series,
+                reference=references[0].outcome(case.name, metric) if references else None,
+                outcome=series.outcome(case.name, metric),
+            )
+
+    def table(self) -> Table:
+        """Return one row for each case, metric and implementation that offers it."""
+        by_case = zip(
+            *(
+                self.readings(series, metric)
+                for metric in self.metrics
+                for series in self.series
+                if metric in series.metrics
+            ),
+            strict=True,
+        )
+        return Table(
+            label="values",
+            title="Every value, with the truth and the reference under the same convention",
+            columns=[
+                *(Column(name=name) for name in ("case", "metric", "implementation", "held to")),
+                *(Column(name=name) for name in ("truth", "reference", "value", "deviation")),
+                Column(name="status"),
+            ],
+            rows=[_row(reading) for readings in by_case for reading in readings],
+            notes=["Distances are in the case's unit of spacing. Deviation is value less truth."],
+            signature=self.signature(),
+        )
+
+    def __repr__(self) -> str:
+        names = ", ".join(dict.fromkeys(series.adapter for series in self.series))
+        return f"<Run {self.digest} of {self.suite}: {len(self.cases)} cases with {names}>"
+
+
+def short_name(convention: Convention) -> str:
+    """Return the points, and each choice that is not the default: ``face-border pooled``."""
+    plain = Convention(points=convention.points)
+    chosen = {name: getattr(convention, name) for name in CHOICES}
+    words = [
+        f"{name}={choice}" if name in ("edge", "nsd") else choice
+        for name, choice in chosen.items()
+        if name == "points" or choice != getattr(plain, name)
+    ]
+    return " ".join(words)
+
+
+def _row(reading: Reading) -> list[Cell]:
+    def number(outcome: Outcome | None) -> float | None:
+        return outcome.value if outcome and outcome.status == "value" else None
+
+    outcome, truth = reading.outcome, reading.truth
+    status = "ok" if reading.conforms else "differs from the reference"
+    return [
+        *(
+            reading.case.name,
+            reading.metric,
+            reading.series.name,
+            reading.held_to if truth else None,
+        ),
+        *(truth.value if truth else None, number(reading.reference), number(outcome)),
+        reading.deviation,
+        status if outcome.status == "value" else f"{outcome.status}: {outcome.reason}",
+    ]

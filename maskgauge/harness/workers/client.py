@@ -1,0 +1,299 @@
+"""Calling a library in a process of its own, so that a crash or a hang costs one outcome."""
+
+import contextlib
+import json
+import os
+import queue
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from maskgauge.adapters import table
+from maskgauge.adapters.table import ANY_METRIC, Adapter
+from maskgauge.core.convention import Convention
+from maskgauge.core.errors import MaskgaugeError
+from maskgauge.core.files import PACKAGE
+from maskgauge.core.metric import Metric
+from maskgauge.core.outcome import Library, Outcome
+from maskgauge.core.pair import MaskPair
+from maskgauge.harness.workers import worker
+from maskgauge.harness.workers.installs import SideInstall, cache_folder, cached, install
+
+# Neither the working folder nor the worker's own may be on the path: a file there that bears a
+# library's name would be imported in its place.
+_BOOTSTRAP = (
+    "import sys; sys.path[:] = filter(None, sys.path); "
+    "import runpy; runpy.run_path(sys.argv.pop(), run_name='__main__')"
+)
+_SECONDS_TO_START = 600
+_SECONDS_A_CALL = 120
+_SECONDS_A_VOXEL = 1e-5
+
+
+class NotInstalledError(MaskgaugeError):
+    """An adapter's library is absent. The message says how to get it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Watched:
+    """An outcome, whether the call changed its masks, and whether it meant to raise its error."""
+
+    outcome: Outcome
+    changed: bool = False
+    deliberate: bool = False
+
+
+class _LostError(Exception):
+    """The process crashed or hung. The message is the outcome's reason."""
+
+
+class _Process:
+    """One life of a worker."""
+
+    def __init__(self, python: str | None, settings: Mapping[str, str]) -> None:
+        hidden = ("PYTHONPATH", "PYTHONHOME") if python else ()
+        variables = {name: value for name, value in os.environ.items() if name not in hidden}
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115  (closed by stop)
+        self._replies: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        try:
+            self._child = subprocess.Popen(
+                [python or sys.executable, "-c", _BOOTSTRAP, worker.__file__],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._log,
+                env={**variables, **settings, "PYTHONHASHSEED": "0"},
+            )
+        except OSError as error:
+            self._log.close()
+            reason = "name its bin/python" if Path(python or "").is_dir() else error.strerror
+            raise MaskgaugeError(f"cannot run {python}: {reason}") from error
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def _listen(self) -> None:
+        assert self._child.stdout
+        with self._child.stdout as lines:
+            for line in lines:
+                if line.startswith(worker.MARK):
+                    self._replies.put(line.removeprefix(worker.MARK))
+        self._replies.put(None)
+
+    def send(self, message: Mapping[str, Any], masks: Sequence[Any] = ()) -> None:
+        assert self._child.stdin
+        with contextlib.suppress(OSError, ValueError):  # `receive` reports a dead process
+            self._child.stdin.write(json.dumps(message).encode() + b"\n")
+            for mask in masks:
+                self._child.stdin.write(np.ascontiguousarray(mask).data)
+            self._child.stdin.flush()
+
+    def receive(self, seconds: float) -> Any:
+        try:
+            line = self._replies.get(timeout=seconds)
+        except queue.Empty:
+            raise _LostError(f"Hang: no answer in {seconds:.0f} s") from None
+        if line is None:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._child.wait(5)
+            code = self._child.returncode or 0
+            cause = signal.strsignal(-code) if code < 0 else f"exit code {code}"
+            raise _LostError(f"Crash: {cause}")
+        return json.loads(line)
+
+    def last_words(self) -> str:
+        self._log.seek(0)
+        return self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
+
+    def stop(self) -> None:
+        assert self._child.stdin
+        self._child.kill()
+        self._child.wait()
+        with contextlib.suppress(OSError):
+            self._child.stdin.close()
+        self._log.close()
+
+
+class Worker:
+    """A library behind its adapter, in its own process. Use it in a ``with`` block.
+
+    Parameters
+    ----------
+    adapter
+        A row of the adapter table, or its name.
+    python
+        The interpreter of another environment, which need not have maskgauge.
+    side
+        Packages to put ahead of this environment's. By default, the row's own side install.
+    timeout
+        Seconds after which a call has hung. By default two minutes, and more for large masks.
+    variables
+        Environment variables to set for the process.
+
+    Attributes
+    ----------
+    library
+        What was imported. Entering the block raises `NotInstalledError` if it is absent, and
+        `MaskgaugeError` if it will not import or is not the one in `side`.
+    prepared
+        What the module's ``prepare`` returned, if it has one.
+
+    Examples
+    --------
+    >>> pair = MaskPair.of([[1, 0, 0]], [[0, 0, 1]])
+    >>> with Worker("skimage") as skimage:
+    ...     [str(outcome) for outcome in skimage.measure(pair, ["hd", "hd95"]).values()]
+    ['2', 'unsupported']
+    """
+
+    library: Library
+    prepared: Any
+
+    def __init__(
+        self,
+        adapter: str | Adapter,
+        *,
+        python: str | Path | None = None,
+        side: SideInstall | None = None,
+        timeout: float | None = None,
+        variables: Mapping[str, str] | None = None,
+    ) -> None:
+        self.adapter = table.adapter(adapter)
+        self._python = None if python is None else str(python)
+        self._side = side
+        self._timeout = timeout
+        self._variables = variables or {}
+        self._process: _Process | None = None
+        self._closed = False
+
+    def __enter__(self) -> Self:
+        wanted, needs = self.adapter.side_install, self.adapter.needs
+        if wanted and not (self._side or self._python):
+            if not cached(wanted, needs=needs):
+                news = f"installing {' '.join(wanted)} on the side, once, in {cache_folder()}"
+                sys.stderr.write(f"maskgauge: {news}\n")
+            self._side = install(wanted, needs=needs)
+        self.library = self._start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        """Stop the process. Another thread may do so, which ends a call that is under way."""
+        self._closed = True
+        self._stop()
+
+    def measure(self, pair: MaskPair, metrics: Iterable[str | Metric]) -> dict[str, Outcome]:
+        """Return each metric's outcome, under the name it was asked by."""
+        return self.measure_under(pair, metrics, [self.adapter.convention])[0]
+
+    def measure_under(
+        self, pair: MaskPair, metrics: Iterable[str | Metric], conventions: Sequence[Convention]
+    ) -> list[dict[str, Outcome]]:
+        """Return the outcomes under each convention. Only the reference has more than its own."""
+        row, asked = self.adapter, Metric.parse_all(metrics)
+        if ANY_METRIC not in row.metrics and set(conventions) != {row.convention}:
+            raise MaskgaugeError(f"{row.name} measures under its own convention only")
+        calls = [[row.call(metric, each) for metric in asked.values()] for each in conventions]
+        offered = [call for some in calls for call in some if call]
+        answers = (Outcome(**each) for each in self._answers(pair, offered, self._timeout))
+        absent = Outcome(status="unsupported", reason=f"{row.distribution} has no such metric")
+        return [
+            {
+                name: next(answers) if call else absent
+                for name, call in zip(asked, some, strict=True)
+            }
+            for some in calls
+        ]
+
+    def watch(self, pair: MaskPair, metric: Metric, *, timeout: float, **options: str) -> Watched:
+        """Make one call that the adapter offers, with `options` beside the row's own."""
+        (answer,) = self._answers(pair, [self.adapter.call(metric)], timeout, True, **options)
+        seen = {name: answer.pop(name, False) for name in ("changed", "deliberate")}
+        return Watched(outcome=Outcome(**answer), **seen)
+
+    def _answers(
+        self,
+        pair: MaskPair,
+        calls: Sequence[Any],
+        timeout: float | None,
+        watch: bool = False,
+        /,
+        **options: str,
+    ) -> list[dict[str, Any]]:
+        masks = (pair.reference, pair.prediction)
+        seconds = timeout or _SECONDS_A_CALL + _SECONDS_A_VOXEL * pair.reference.size
+        request = {
+            "shape": pair.reference.shape,
+            "dtypes": [mask.dtype.str for mask in masks],
+            "spacing": pair.spacing,
+            "options": {**self.adapter.options, **options},
+            "watch": watch,
+        }
+        answers: list[dict[str, Any]] = []
+        while len(answers) < len(calls):
+            if self._process is None and self._start() != self.library:
+                raise MaskgaugeError(f"{self.adapter.distribution} changed while it was measured")
+            process = self._process
+            assert process
+            try:
+                process.send(request | {"calls": calls[len(answers) :]}, masks)
+                while len(answers) < len(calls):
+                    answers.append(process.receive(seconds))
+            except BaseException as error:
+                self._stop()  # its late answers must not be taken for the next pair's
+                if not isinstance(error, _LostError):
+                    raise
+                answers.append({"status": "error", "reason": str(error)})
+        return answers
+
+    def _start(self) -> Library:
+        row, side = self.adapter, self._side
+        start = {
+            "file": str(row.file),
+            "options": dict(row.options),
+            "import_name": row.import_name,
+            "distribution": row.distribution,
+            "needs": sorted({*row.needs, *(side.asked if side else ())} - {row.distribution}),
+            "before": [str(side.folder)] if side else [],
+            "after": [] if self._python else [str(PACKAGE.parent)],
+        }
+        process = self._process = _Process(self._python, self._variables)
+        try:
+            if self._closed:  # asked only now, so that another thread's stop cannot slip between
+                raise MaskgaugeError(f"the worker of {row.name} has been stopped")
+            process.send(start)
+            try:
+                found = process.receive(_SECONDS_TO_START)
+            except _LostError as error:
+                found = {"failed": f"{error} {process.last_words()}".strip(), "absent": False}
+            return self._checked(found)
+        except BaseException:
+            self._stop()
+            raise
+
+    def _checked(self, found: dict[str, Any]) -> Library:
+        row = self.adapter
+        where = f" in {self._python}" if self._python else ""
+        if found.get("absent"):
+            raise NotInstalledError(
+                f"{row.distribution} is not installed{where}: {row.how_to_install}"
+            )
+        if "failed" in found:
+            trouble = "cannot be called" if found.get("imported") else "will not import"
+            raise MaskgaugeError(f"{row.distribution} {trouble}{where}: {found['failed']}")
+        location = Path(found.pop("location"))
+        self.prepared = found.pop("prepared")
+        library = Library(distribution=row.distribution, **found)
+        if self._side:
+            imported = {**library.dependencies, row.distribution: library.version}
+            self._side.verify(imported, row.distribution, location)
+        return library
+
+    def _stop(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            process.stop()

@@ -1,0 +1,1 @@
+"""Template matching by the partial Hausdorff distance."""

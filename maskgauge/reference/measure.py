@@ -1,0 +1,128 @@
+"""`measure` and `compare`: metrics of two masks."""
+
+from collections.abc import Iterable
+
+from numpy.typing import ArrayLike
+
+from maskgauge.core.convention import PRESETS, Convention
+from maskgauge.core.empty import EmptyPolicy
+from maskgauge.core.errors import InputError
+from maskgauge.core.metric import Metric
+from maskgauge.core.pair import MaskPair
+from maskgauge.core.values import Values
+from maskgauge.reference.measurement import Measurement
+
+Metrics = str | Metric | Iterable[str | Metric]
+
+_HD = Metric(kind="hd")
+
+
+def measure(
+    reference: ArrayLike,
+    prediction: ArrayLike,
+    metrics: Metrics,
+    *,
+    convention: str | Convention | None = None,
+    spacing: ArrayLike | None = None,
+    empty: str | float = "inf",
+) -> Values:
+    """Measure a prediction against a reference, exactly, under one convention.
+
+    Parameters
+    ----------
+    reference, prediction
+        2D or 3D masks of one shape: zero for background and one other value for foreground.
+    metrics
+        Names such as ``"hd95"``, ``"nsd@2"`` and ``"dice"``.
+    convention
+        A preset's name, a signature or a `Convention`. A distance metric needs one.
+    spacing
+        The voxel's size along each axis of the array. Distances and tolerances are in its unit,
+        or in voxels without it.
+    empty
+        What an empty mask scores: ``"inf"``, ``"diagonal"``, ``"brats"``, ``"exclude"``, or a
+        fixed penalty.
+
+    Raises
+    ------
+    InputError
+        If an argument cannot be measured. The message names the cause.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> reference, prediction = np.zeros((2, 3, 12), bool)
+    >>> reference[1, 1] = prediction[1, 1:6] = True
+    >>> measure(reference, prediction, ["hd", "hd95"], convention="medpy")
+    Values({'hd': 4.0, 'hd95': 3.75})
+    """
+    asked = Metric.parse_all(metrics)
+    chosen = required_convention(convention, asked.values())
+    policy = EmptyPolicy.parse(empty)
+    pair = MaskPair.of(reference, prediction, spacing)
+    return _values(Measurement(pair), pair, asked, chosen, policy)
+
+
+def compare(
+    reference: ArrayLike,
+    prediction: ArrayLike,
+    metrics: Metrics,
+    conventions: Iterable[str | Convention] = ("monai", "medpy", "deepmind"),
+    *,
+    spacing: ArrayLike | None = None,
+    empty: str | float = "inf",
+) -> dict[str, Values]:
+    """Measure under several conventions, reading the masks once. The arguments are `measure`'s.
+
+    Returns the values under each convention's name.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> reference, prediction = np.zeros((2, 3, 12), bool)
+    >>> reference[1, 1] = prediction[1, 1:6] = True
+    >>> compare(reference, prediction, "hd95", ["medpy", "deepmind"])
+    {'medpy': Values({'hd95': 3.75}), 'deepmind': Values({'hd95': 4.0})}
+    """
+    asked = Metric.parse_all(metrics)
+    listed = [conventions] if isinstance(conventions, str | Convention) else conventions
+    chosen = {str(name): Convention.parse(name) for name in listed}
+    if not chosen:
+        raise InputError("no convention was asked for")
+    policy = EmptyPolicy.parse(empty)
+    pair = MaskPair.of(reference, prediction, spacing)
+    measurement = Measurement(pair)
+    return {name: _values(measurement, pair, asked, one, policy) for name, one in chosen.items()}
+
+
+def required_convention(name: str | Convention | None, metrics: Iterable[Metric]) -> Convention:
+    """Return the named convention. Only overlap metrics, which any one serves, may go without."""
+    if name is not None:
+        return Convention.parse(name)
+    for metric in metrics:
+        if metric.needs_convention:
+            raise InputError(
+                f"{metric} needs a convention, and none is neutral: "
+                f"pass convention= one of {', '.join(PRESETS)}"
+            )
+    return PRESETS["skimage"]
+
+
+def _values(
+    measurement: Measurement,
+    pair: MaskPair,
+    metrics: dict[str, Metric],
+    convention: Convention,
+    policy: EmptyPolicy,
+) -> Values:
+    values = {name: measurement.value(metric, convention) for name, metric in metrics.items()}
+    if empties := measurement.empty_masks:
+        values = {
+            name: policy.apply(metric, values[name], empty_masks=empties, diagonal=pair.diagonal)
+            for name, metric in metrics.items()
+        }
+    # Found now, so that a list of results does not keep every pair's distances alive.
+    farthest = measurement.farthest(convention) if _HD in metrics.values() else None
+    return Values(
+        values, choices=convention.signature, empty=policy.name, farthest=lambda: farthest
+    )

@@ -1,0 +1,1 @@
+"""Marching-squares and marching-cubes boundaries, and exact distances to them."""

@@ -1,0 +1,1 @@
+"""Point sets, poses and the weighted Hausdorff distance."""

@@ -1,0 +1,1 @@
+"""The `subvoxel` convention's estimate of a mask's continuous boundary."""

@@ -1,0 +1,1 @@
+"""Masks and label maps on their grid: packing, borders and nearest voxels."""

@@ -1,0 +1,81 @@
+"""Distances between sets of voxel centres or voxel corners."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from maskgauge.core.convention import Convention
+from maskgauge.core.values import Point
+from maskgauge.reference.distances import Floats
+from maskgauge.reference.jit.threads import each
+from maskgauge.reference.voxels import marching
+from maskgauge.reference.voxels.bits import Bits, Indices
+from maskgauge.reference.voxels.borders import border, corner_codes, corners
+from maskgauge.reference.voxels.nearest import NORMS, Steps, nearest, nearest_point
+
+_HEAVY_WORDS = 4_000  # below this, starting a thread costs more than it saves
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class LatticeSide:
+    """The distances from the points `indices` of `mask` to the points of `target`."""
+
+    distances: Floats
+    indices: Indices
+    mask: Bits
+    target: Bits
+    steps: Steps
+    convention: Convention
+
+    def sizes(self) -> Floats:
+        return marching.sizes(self.steps[-self.mask.ndim :])[corner_codes(self.mask, self.indices)]
+
+    def places(self) -> Floats:
+        return self._placed(self.indices.T)
+
+    def ends(self, index: int) -> tuple[Point, Point]:
+        z, y, x = self.indices[:, index].tolist()
+        norm = NORMS[self.convention.distance]
+        other = nearest_point((z, y, x), self.target.words, self.steps, norm)
+        start, end = self._placed(np.array([(z, y, x), other])).tolist()
+        return tuple(start), tuple(end)
+
+    def _placed(self, indices: Indices) -> Floats:
+        back = 0.5 if self.convention.points == "corner-grid" else 0.0
+        places: Floats = (indices + self.mask.origin - back) * self.steps
+        return places[:, -self.mask.ndim :]
+
+
+def on_lattice(
+    masks: tuple[Bits, Bits],
+    shape: tuple[int, ...],
+    spacing: tuple[float, ...],
+    convention: Convention,
+) -> list[LatticeSide]:
+    """Return the distances from each mask. Filled masks list only the voxels outside the other."""
+    steps = (spacing[0] if len(spacing) == 3 else 1.0, spacing[-2], spacing[-1])
+    full = convention.points == "full-border"
+    open_in = shape if convention.edge == "open" else None
+    # Seen from outside, the nearest voxel of a filled mask is on its face border.
+    outlines = [
+        corners(mask)
+        if convention.points == "corner-grid"
+        else border(mask, full=full, open_in=open_in)
+        for mask in masks
+    ]
+
+    def search(source: int) -> LatticeSide:
+        mask, other, target = masks[source], masks[1 - source], outlines[1 - source]
+        indices = (
+            mask.without(other) if convention.points == "filled" else outlines[source]
+        ).indices()
+        return LatticeSide(
+            distances=nearest(indices, target, steps, convention.distance),
+            indices=indices,
+            mask=mask,
+            target=target,
+            steps=steps,
+            convention=convention,
+        )
+
+    return each(search, [0, 1], heavy=masks[0].words.size > _HEAVY_WORDS)

@@ -1,0 +1,146 @@
+"""The one pass over a mask: check its values, pack it 64 voxels a word, and find its box."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+from numpy.typing import NDArray
+
+from maskgauge.core.voxels import foreground, is_label
+from maskgauge.reference.jit.compiled import kernel
+from maskgauge.reference.jit.instructions import equal_bits, leading_zeros, trailing_zeros
+
+Words = NDArray[np.uint64]
+Triple = tuple[int, int, int]
+
+_UNSIGNED = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Packed:
+    """A whole mask as (plane, row, word), and the box of its foreground. An image is one plane."""
+
+    words: Words
+    low: Triple
+    high: Triple
+
+    @property
+    def empty(self) -> bool:
+        return self.high[0] == 0
+
+
+def read_mask(mask: NDArray[Any], role: str) -> Packed:
+    """Pack a 2D or 3D mask of any dtype and memory order. `role` names it in an error."""
+    volume = mask if mask.ndim == 3 else mask[None]
+    if volume.itemsize not in _UNSIGNED:
+        return read_mask(foreground(mask, role), role)
+    order = [0, 1, 2]
+    if not volume.flags.c_contiguous:
+        order.sort(key=lambda axis: (volume.shape[axis] > 1, -abs(volume.strides[axis])))
+        volume = volume.transpose(order)
+    values, plane, row = _memory(volume)
+    words = np.zeros((*volume.shape[:2], -(-volume.shape[2] // 64)), np.uint64)
+    unsigned = values.view(_UNSIGNED[values.itemsize])
+    unsigned.flags.writeable = False  # one compiled signature, whether or not the input is
+    first, uniform, low, high = _pack(unsigned, plane, row, volume.shape[2], words)
+    if mask.dtype != bool and first >= 0 and not (uniform and is_label(values[first])):
+        return read_mask(foreground(mask, role), role)
+    packed = Packed(words=words, low=low, high=high)
+    return packed if order == [0, 1, 2] else _in_axis_order(packed, order, volume.shape[2])
+
+
+def _memory(volume: NDArray[Any]) -> tuple[NDArray[Any], int, int]:
+    """Return the span of memory that holds `volume`, and its plane and row strides in items."""
+    size, (_, rows, width) = volume.itemsize, volume.shape
+    if volume.size < 64:  # the kernel reads 64 values at a time
+        return np.resize(volume, 64), rows * width, width
+    if not volume.flags.c_contiguous:
+        plane, row, step = volume.strides
+        whole_items = plane % size == row % size == 0
+        if step == size and whole_items and plane >= 0 and row >= width * size:
+            span = sum((n - 1) * s for n, s in zip(volume.shape, volume.strides, strict=True))
+            return as_strided(volume, (span // size + 1,), (size,)), plane // size, row // size
+    return volume.ravel(), rows * width, width
+
+
+@kernel
+def _pack(
+    values: NDArray[Any], plane: int, row: int, width: int, words: Words
+) -> tuple[int, bool, Triple, Triple]:
+    """Set the bits of non-zero values. Return the first's index, if all equal it, and their box."""
+    planes, rows, count = words.shape
+    last_bits = ~np.uint64(0) >> np.uint64(64 * count - width)
+    first, others = -1, np.uint64(0)
+    z0, y0, x0, z1, y1, x1 = planes, rows, width, 0, 0, 0
+    for z in range(planes):
+        for y in range(rows):
+            for w in range(count):
+                start = z * plane + y * row + 64 * w
+                # Near the end of the memory, read its last 64 values and shift the surplus out.
+                back = max(0, start + 64 - len(values))
+                word = ~equal_bits(values, start - back, 0) >> np.uint64(back)
+                if w == count - 1:
+                    word &= last_bits
+                if word == 0:
+                    continue
+                words[z, y, w] = word
+                left = trailing_zeros(word)
+                if first < 0:
+                    first = start + left
+                same = equal_bits(values, start - back, values[first]) >> np.uint64(back)
+                others |= word & ~same
+                z0, z1 = min(z0, z), z + 1
+                y0, y1 = min(y0, y), max(y1, y + 1)
+                x0, x1 = min(x0, 64 * w + left), max(x1, 64 * w + 64 - leading_zeros(word))
+    return first, others == 0, (z0, y0, x0), (z1, y1, x1)
+
+
+def _in_axis_order(packed: Packed, order: list[int], width: int) -> Packed:
+    """Undo the transposition by `order`, so that no later sum depends on the memory order."""
+    words, axes = packed.words, list(order)
+    low, high = (dict(zip(order, corner, strict=True)) for corner in (packed.low, packed.high))
+    if axes[2] != 2:
+        if axes[0] == 2:
+            words, axes = words.swapaxes(0, 1), [axes[1], axes[0], axes[2]]
+        turned = np.zeros((len(words), width, -(-words.shape[1] // 64)), np.uint64)
+        if not packed.empty:
+            outer = slice(low[axes[0]], high[axes[0]])
+            row, word = low[2] // 64, low[axes[2]] // 64
+            source = words[outer, 64 * row : high[2], word : -(-high[axes[2]] // 64)]
+            target = turned[outer, 64 * word : high[axes[2]], row : -(-high[2] // 64)]
+            target[...] = _transpose(np.ascontiguousarray(source))[:, : target.shape[1]]
+        words, axes = turned, [axes[0], axes[2], 2]
+    return Packed(
+        words=words if axes[0] == 0 else words.swapaxes(0, 1),
+        low=(low[0], low[1], low[2]),
+        high=(high[0], high[1], high[2]),
+    )
+
+
+@kernel
+def _transpose(words: Words) -> Words:
+    """Transpose each plane's matrix of bits, in blocks of 64 by 64."""
+    planes, rows, count = words.shape
+    turned = np.empty((planes, 64 * count, (rows + 63) // 64), np.uint64)
+    block = np.empty(64, np.uint64)
+    for z in range(planes):
+        for top in range(0, rows, 64):
+            for w in range(count):
+                filled = np.uint64(0)
+                for i in range(64):
+                    block[i] = words[z, top + i, w] if top + i < rows else np.uint64(0)
+                    filled |= block[i]
+                half, keep = 32 if filled else 0, np.uint64(0xFFFFFFFF)
+                while half:
+                    i = 0
+                    while i < 64:
+                        swapped = ((block[i] >> np.uint64(half)) ^ block[i + half]) & keep
+                        block[i] ^= swapped << np.uint64(half)
+                        block[i + half] ^= swapped
+                        i = (i + half + 1) & ~half
+                    half >>= 1
+                    keep ^= keep << np.uint64(half)
+                for i in range(64):
+                    turned[z, 64 * w + i, top // 64] = block[i]
+    return turned

@@ -1,0 +1,1 @@
+"""The true values of continuous shapes, each with its error."""
