@@ -41,6 +41,11 @@ class Image:
         None if the file does not place its grid.
     names
         What the file calls its label values: 3D Slicer's segments, or a palette's colours.
+    coloured
+        Whether the values are colours, as 0xRRGGBB.
+    segments
+        For layers that overlap, the values of `array` that belong to each segment. `names` is then
+        keyed by segment.
     cropped
         Whether the writer may have cut background away, as 3D Slicer does.
     """
@@ -53,6 +58,8 @@ class Image:
     directions: NDArray[np.float64] | None = None
     origin: NDArray[np.float64] | None = None
     names: Mapping[int, str] = field(default_factory=dict)
+    coloured: bool = False
+    segments: Mapping[int, Sequence[int]] = field(default_factory=dict)
     cropped: bool = False
 
     def checked(self) -> "Image":

@@ -28,11 +28,34 @@ FORMATS = {
     ".tif": "tiff",
     ".npy": "npy",
 }
+# Images and arrays that must not be passed over in silence.
+_UNREADABLE = (
+    ".dcm .dicom .ima .mat .h5 .hdf5 .hdf .he5 .pt .pth .pkl .pickle .safetensors .b2nd .zarr .n5 "
+    ".mnc .mnc.gz .gipl .gipl.gz .vtk .vti .vtp .stl .ply .mrc .rec .par .head .brik .brik.gz "
+    ".czi .lif .lsm .nd2 .ims .svs .ndpi .psd .xcf .ora .svg .exr .heic .heif .avif .jxl .jp2 .j2k "
+    ".nii.bz2 .nii.zst .nii.xz .nrrd.gz .mha.gz .npy.gz .tif.gz .webp .pbm .pgm .ppm .pnm .tga "
+    ".bmp .gif .jpg .jpeg .mgz .mgh .hdr .npz"
+).split()
 
 
 def ending(name: str) -> str:
     """Return the key of `FORMATS` that a file's name ends in, in any case, or ``""``."""
     return next((known for known in FORMATS if name.lower().endswith(known)), "")
+
+
+def unreadable_ending(name: str) -> str:
+    """Return the ending of an image or array format that maskgauge does not read, or ``""``."""
+    return next((other for other in _UNREADABLE if name.lower().endswith(other)), "")
+
+
+def is_sidecar(path: Path) -> bool:
+    """Whether a file holds the voxels of a header that is a file of its own."""
+    return path.name.lower().removesuffix(".gz").endswith((".img", ".raw", ".zraw"))
+
+
+def read_frames(path: str | os.PathLike[str], *, spacing_given: bool = False) -> list[Image]:
+    """Return a file's one image, or one for each of its time points."""
+    return [read(path, spacing_given=spacing_given)]
 
 
 def read(path: str | os.PathLike[str], *, spacing_given: bool = False) -> Image:

@@ -16,8 +16,23 @@ _POSITION_ROUNDING = 0.05
 _IF_ONLY_HEADER = "Resample it or, if only its header is wrong, pass --ignore-placement"
 
 
+def parse_axes(text: str) -> str:
+    """Return an axis order such as ``zyx`` or ``yx``."""
+    axes = text.lower().replace(",", "").replace(" ", "")
+    if sorted(axes) not in (["x", "y"], ["x", "y", "z"]):
+        raise InputError(
+            f"an axis order names x, y and perhaps z once each, as in zyx, not {text!r}"
+        )
+    return axes
+
+
 def on_one_grid(
-    reference: Image, prediction: Image, *, ignore_placement: bool
+    reference: Image,
+    prediction: Image,
+    *,
+    ignore_placement: bool,
+    axes: str | None = None,
+    background: int = 0,
 ) -> tuple[Image, Image]:
     """Return both images in the reference's axis order, with its spacing if it has one.
 
