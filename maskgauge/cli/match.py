@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from maskgauge.cli.console import names, note, show
 from maskgauge.core.errors import InputError
-from maskgauge.core.files import write_atomically
+from maskgauge.core.files import check_output, is_stream, write_output
 from maskgauge.core.table import Column
 
 _MOST_TIES_SHOWN = 20
@@ -55,10 +55,13 @@ def main(
 
     inputs = [path for path in (template, image) if path.exists()]
     for path, endings in [(output, [".csv"]), (scores, [".npy"]), (draw, [".png", ".pdf", ".svg"])]:
-        if path and path.suffix.lower() not in endings:
+        if not path:
+            continue
+        if path.suffix.lower() not in endings and (path == draw or not is_stream(path)):
             raise InputError(f"{path}: its name must end in {' or '.join(endings)}")
-        if path and path.exists() and any(map(path.samefile, inputs)):
+        if path.exists() and any(map(path.samefile, inputs)):
             raise InputError(f"{path} is an input: choose another name")
+        check_output(path)
     try:
         steps = [float(step) for step in names(spacing) or ()]
     except ValueError:
@@ -78,14 +81,14 @@ def main(
     if len(found.ties) > _MOST_TIES_SHOWN:
         note(f"The first {_MOST_TIES_SHOWN} of {len(found.ties):,} ties. -o FILE.csv saves all.")
     if output:
-        write_atomically(output, to_csv(replace(found.table(), columns=columns)))
+        write_output(output, to_csv(replace(found.table(), columns=columns)))
     if scores:
         content = io.BytesIO()
         np.save(content, found.scores)
-        write_atomically(scores, content.getvalue())
+        write_output(scores, content.getvalue())
     if draw:
         from maskgauge.reporting.figures.matches import match_figure
         from maskgauge.reporting.figures.style import figure_bytes
 
         figure = match_figure(part.array, whole.array, found, axes=axes, spacing=whole.spacing)
-        write_atomically(draw, figure_bytes(figure, draw.suffix[1:].lower()))
+        write_output(draw, figure_bytes(figure, draw.suffix[1:].lower()))

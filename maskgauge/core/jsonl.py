@@ -3,14 +3,13 @@
 import hashlib
 import json
 import math
-import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 from maskgauge.core.errors import InputError, MaskgaugeError
-from maskgauge.core.files import write_atomically
+from maskgauge.core.files import check_output, is_stream, write_atomically
 from maskgauge.core.outcome import Outcome
 
 Result = TypeVar("Result")
@@ -28,7 +27,7 @@ class Format:
     def file(self, path: str | Path) -> Path:
         """Return the file that `path`, a folder or the file itself, stands for."""
         path = Path(path)
-        named = path.is_file() or (path.suffix == _SUFFIX and not path.is_dir())
+        named = path.is_file() or is_stream(path) or (path.suffix == _SUFFIX and not path.is_dir())
         return path if named else path / f"{self.kind}{_SUFFIX}"
 
     def holds(self, path: str | Path) -> bool:
@@ -39,13 +38,14 @@ class Format:
             return file.read(100).startswith(f'{{"format":"maskgauge-{self.kind}"')
 
     def writable(self, path: str | Path) -> Path:
-        """Return the file to write, if it can be written and no other kind would be lost."""
+        """Return the file to write, if it is new or holds an unedited result of this kind."""
         file = self.file(path)
-        if file.exists() and not self.holds(file):
-            raise InputError(f"{file} exists and is not a {self.kind}, so it is not replaced")
-        nearest = next(folder for folder in file.parents if os.path.lexists(folder))
-        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-            raise MaskgaugeError(f"cannot write {file}: {nearest.absolute()} is no writable folder")
+
+        def unedited(data: bytes) -> bool:
+            lines = data.decode("utf-8-sig", errors="replace").strip().splitlines()
+            return self.holds(file) and lines[-1] == _checksum(lines[:-1])
+
+        check_output(file, unedited)
         return file
 
     def reserve(self, path: str | Path) -> None:
