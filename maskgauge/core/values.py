@@ -35,11 +35,13 @@ class Values(Mapping[str, float], Tabular):
         *,
         choices: str,
         empty: str = "inf",
+        labels: str = "",
         farthest: Callable[[], Farthest | None] | None = None,
     ) -> None:
         self._values = dict(values)
         self._choices = choices
         self._empty = empty
+        self._labels = labels
         self._farthest = farthest
 
     @cached_property
@@ -55,7 +57,11 @@ class Values(Mapping[str, float], Tabular):
         metric = Metric.parse(self._key(name))
         choices = self._choices if metric.needs_convention else ""
         return signature(
-            signature(metric=metric), choices, empty=self._empty, maskgauge=__version__
+            signature(metric=metric),
+            choices,
+            self._labels,
+            empty=self._empty,
+            maskgauge=__version__,
         )
 
     @property

@@ -1,4 +1,4 @@
-"""Which voxel values make a mask: zero and one label, give or take a float's rounding."""
+"""Which arrays are masks: their axes are space, and they hold zero and one label."""
 
 from typing import Any
 
@@ -10,6 +10,8 @@ from maskgauge.core.errors import InputError
 # A float this near a whole number is that number: resampling turns 1 into 0.9999.
 LABEL_ROUNDING = 1e-3
 _SLAB_VOXELS = 2**20
+_FEW_CHANNELS = 4
+_LEAST_PIXELS = 16  # in a smaller plane, voxels are one-hot by chance
 
 
 def is_label(value: Any) -> bool:
@@ -38,6 +40,49 @@ def foreground(mask: NDArray[Any], role: str) -> NDArray[np.bool_]:
                 f"choose one, as in `mask == {label:g}`, or join them with `mask != 0`"
             )
     return result
+
+
+def extra_axis(array: NDArray[Any]) -> str | None:
+    """Say why an array's three long axes may not all be space, or return None if they are.
+
+    Ask only about an array that nothing, such as three spacing steps, declares a volume.
+    """
+    shape = array.shape
+    if len(shape) - shape.count(1) < 3 or shape[:2] == (1, 1):
+        return None
+    if len(shape) > 3:
+        return f"its shape {shape} looks like a batch, or like channels"
+    if shape[2] in (3, 4) and min(shape[:2]) > 4 and array.dtype == np.uint8 and array.max() == 255:
+        return f"the last axis of its shape {shape} looks like a picture's colours"
+    for side, planes in ("first", array), ("last", array.transpose(2, 0, 1)):
+        if is_one_hot(planes):
+            return f"the {side} axis of its shape {shape} looks like one-hot channels"
+    return None
+
+
+def is_one_hot(planes: NDArray[Any]) -> bool:
+    """Whether planes share no pixel, and either cover the image or are a few classes' regions."""
+    count, *image = planes.shape
+    size = planes.size // count
+    few = count <= _FEW_CHANNELS and count < min(image)
+    # A few columns of voxels settle it for almost any volume.
+    sample = planes[:, *[slice(length // 8, None, length // 4 + 1) for length in image]]
+    pixels, found = sample[0].size, np.count_nonzero(sample)
+    if found > pixels or (2 * found < pixels and not few) or size < _LEAST_PIXELS:
+        return False
+    if np.count_nonzero(sample.any(axis=0)) < found:
+        return False
+    covered = np.count_nonzero(planes.any(axis=0))
+    if np.count_nonzero(planes) > covered:
+        return False
+    if 2 * covered > size:
+        # One full plane is a sheet in a volume, unless it is the background's channel.
+        used = [bool(plane.any()) for plane in planes]
+        return bool(sum(used) > 1 or (few and used[0] and covered == size))
+    if not few:
+        return False
+    pairs = np.logical_and(planes[:, 1:], planes[:, :-1])
+    return sum(bool(squares.any()) for squares in pairs[:, :, 1:] & pairs[:, :, :-1]) > 1
 
 
 def _whole_numbers(values: NDArray[Any], role: str) -> NDArray[Any]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from operator import index
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,10 +13,11 @@ from maskgauge.core.empty import EmptyPolicy
 from maskgauge.core.errors import InputError
 from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MaskPair
+from maskgauge.core.signature import label_signature
 from maskgauge.core.values import Farthest, Values
 from maskgauge.core.voxels import LABEL_ROUNDING
 from maskgauge.reference.jit.threads import each
-from maskgauge.reference.measure import Metrics, _values, required_convention
+from maskgauge.reference.measure import Metrics, _values, required_convention, spatial_pair
 from maskgauge.reference.measurement import Measurement
 from maskgauge.reference.voxels.label_maps import MAX_VALUES, Boxes, find_boxes
 
@@ -30,40 +32,46 @@ class NotLabelsError(InputError):
 class LabelMap:
     """An array, and for each of its labels the rows of `boxes` that stand for it.
 
-    A label has several rows if it is stored as both 1 and 0.9999, or was joined with another.
+    A label has several rows if it is stored as both 1 and 0.9999, or was joined with another. A row
+    has several labels where segments overlap. The `background` is no label, and has no rows.
     """
 
     array: NDArray[Any]
     boxes: Boxes
     rows: Mapping[int, Sequence[int]]
+    background: int | None = 0
 
     @staticmethod
-    def of(array: NDArray[Any]) -> "LabelMap":
+    def of(array: NDArray[Any], background: int | None = 0) -> "LabelMap":
         """Find the labels of a 2D or 3D array, or raise `NotLabelsError`."""
         boxes = find_boxes(array)
         if boxes is None:
             raise NotLabelsError(f"more than {MAX_VALUES:,} different values")
-        rows: dict[int, list[int]] = {}
+        if background != 0 and boxes.voxels.sum() < array.size:
+            boxes = _with_zeros(boxes, array)
+        rows: dict[int | None, list[int]] = {}
         for row, value in enumerate(boxes.values.tolist()):
             if not np.isfinite(value):
                 raise NotLabelsError("NaN" if np.isnan(value) else "inf")
             if abs(value - round(value)) > LABEL_ROUNDING:
                 raise NotLabelsError(f"fractions such as {value:.3g}")
             rows.setdefault(round(value), []).append(row)
-        rows.pop(0, None)
-        return LabelMap(array=array, boxes=boxes, rows=dict(sorted(rows.items())))
+        return LabelMap(array=array, boxes=boxes, rows={}, background=background)._with(rows)
 
-    def renamed(self, names: Mapping[int, int]) -> "LabelMap":
-        """Return the map with some labels changed, joined, or sent to the background as 0."""
-        rows: dict[int, list[int]] = {}
+    def renamed(self, names: Mapping[int, int | None]) -> "LabelMap":
+        """Return the map with some labels changed or joined. None names the background too."""
+        rows: dict[int | None, list[int]] = {}
         for label, own in self.rows.items():
             rows.setdefault(names.get(label, label), []).extend(own)
-        rows.pop(0, None)
-        return LabelMap(array=self.array, boxes=self.boxes, rows=dict(sorted(rows.items())))
+        return self._with(rows)
+
+    def _with(self, rows: Mapping[int | None, list[int]]) -> "LabelMap":
+        labels = sorted(label for label in rows if label is not None and label != self.background)
+        return replace(self, rows={label: sorted({*rows[label]}) for label in labels})
 
     def rows_of(self, labels: Iterable[int]) -> list[int]:
         """Return the rows of `boxes` for the union of `labels`."""
-        return [row for label in labels for row in self.rows.get(label, ())]
+        return sorted({row for label in labels for row in self.rows.get(label, ())})
 
     def mask(self, labels: Iterable[int], box: tuple[slice, ...] = ()) -> NDArray[np.bool_]:
         """Return the union of `labels`, in the whole array or inside `box`."""
@@ -76,6 +84,30 @@ class LabelMap:
         for value in stored[1:]:
             mask |= part == value
         return mask
+
+
+def _with_zeros(boxes: Boxes, array: NDArray[Any]) -> Boxes:
+    """Add the row that `find_boxes` leaves out. A float's -0.0 already has its own."""
+    zeros = find_boxes((array == 0) & ~np.signbit(array) if array.dtype.kind == "f" else array == 0)
+    columns = vars(zeros) | {"values": np.zeros(1, boxes.values.dtype)}
+    return Boxes(**{key: np.concatenate([columns[key], own]) for key, own in vars(boxes).items()})
+
+
+def label_masks(
+    reference: LabelMap,
+    prediction: LabelMap,
+    labels: Sequence[int],
+    *,
+    ignore: Sequence[int] = (),
+    box: tuple[slice, ...] = (),
+) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Return each map's union of `labels`, less the voxels where the reference has `ignore`."""
+    first, second = reference.mask(labels, box), prediction.mask(labels, box)
+    if reference.rows_of(ignore):
+        counted = ~reference.mask(ignore, box)
+        first &= counted
+        second &= counted
+    return first, second
 
 
 class _Cropped(Measurement):
@@ -95,9 +127,18 @@ class _Cropped(Measurement):
 
 
 def label_measurement(
-    reference: LabelMap, prediction: LabelMap, labels: Sequence[int], spacing: tuple[float, ...]
+    reference: LabelMap,
+    prediction: LabelMap,
+    labels: Sequence[int],
+    spacing: tuple[float, ...],
+    *,
+    ignore: Sequence[int] = (),
 ) -> Measurement:
-    """Return the measurement of the union of `labels`, cropped to the two maps' joint box."""
+    """Return the measurement of `label_masks`, cropped to the two maps' joint box.
+
+    An ignored voxel is background in both masks, so a mask that is cut there has a border there.
+    It is no true negative.
+    """
     shape = reference.array.shape
     found = [(one.boxes, one.rows_of(labels)) for one in (reference, prediction)]
     lows = [corner for boxes, rows in found for corner in boxes.low[rows].tolist()]
@@ -110,12 +151,10 @@ def label_measurement(
         )
         for axis in range(len(shape))
     )
-    pair = MaskPair(
-        reference=reference.mask(labels, box),
-        prediction=prediction.mask(labels, box),
-        spacing=spacing,
-    )
-    surrounding = reference.array.size - pair.reference.size
+    first, second = label_masks(reference, prediction, labels, ignore=ignore, box=box)
+    pair = MaskPair(reference=first, prediction=second, spacing=spacing)
+    ignored = int(reference.boxes.voxels[reference.rows_of(ignore)].sum()) if ignore else 0
+    surrounding = reference.array.size - first.size - ignored
     return _Cropped(pair, surrounding=surrounding, corner=[side.start for side in box])
 
 
@@ -128,15 +167,22 @@ def measure_labels(
     spacing: ArrayLike | None = None,
     empty: str | float = "inf",
     labels: Iterable[int] | None = None,
+    ignore: int | Iterable[int] | None = None,
+    background: int | Literal["none"] | None = 0,
 ) -> dict[int, Values]:
     """Measure every label of two label maps. The other arguments are those of `measure`.
 
     Parameters
     ----------
     reference, prediction
-        2D or 3D arrays of whole numbers, of any dtype, with 0 for the background.
+        2D or 3D arrays of whole numbers, of any dtype.
     labels
         The labels to measure. By default, those that occur in either map.
+    ignore
+        Where the reference has one of these values, voxels do not count. They are background in
+        both masks, so a mask that is cut there has a border there, and they are no true negatives.
+    background
+        The value that is no label. With None or ``"none"``, every value is a label, 0 included.
 
     Returns
     -------
@@ -152,26 +198,40 @@ def measure_labels(
     asked = Metric.parse_all(metrics)
     chosen = required_convention(convention, asked.values())
     policy = EmptyPolicy.parse(empty)
-    pair = MaskPair.of(reference, prediction, spacing).squeezed()
-    first, second = (
-        _labels_of(pair.reference, "reference"),
-        _labels_of(pair.prediction, "prediction"),
-    )
-    listed = sorted({*first.rows, *second.rows}) if labels is None else list(labels)
+    pair = spatial_pair(reference, prediction, spacing).squeezed()
+    ignored = [] if ignore is None else _whole_numbers(ignore, "ignore")
+    behind = None if background in (None, "none") else _whole_numbers([background], "background")[0]
+    # An ignored background needs its rows.
+    first = _labels_of(pair.reference, "reference", None if behind in ignored else behind)
+    second = _labels_of(pair.prediction, "prediction", behind)
+    present = sorted({*first.rows, *second.rows} - {*ignored})
+    listed = present if labels is None else _whole_numbers(labels, "labels")
     for label in listed:
-        if not isinstance(label, int | np.integer) or label == 0:
-            raise InputError(f"a label is a whole number other than 0, not {label!r}")
+        if label in ignored:
+            raise InputError(f"label {label} is ignored, so it cannot be measured")
+        if label == behind:
+            raise InputError(
+                f"label {label} is the background: to measure it, pass background=None"
+            )
+    stated = label_signature(behind, ignored)
 
     def measure(label: int) -> Values:
-        measurement = label_measurement(first, second, [label], pair.spacing)
-        return _values(measurement, pair, asked, chosen, policy)
+        measurement = label_measurement(first, second, [label], pair.spacing, ignore=ignored)
+        return _values(measurement, pair, asked, chosen, policy, stated)
 
     measured = each(measure, listed, heavy=pair.reference.size > _HEAVY_VOXELS)
     return dict(zip(listed, measured, strict=True))
 
 
-def _labels_of(array: NDArray[Any], role: str) -> LabelMap:
+def _whole_numbers(given: Any, argument: str) -> list[int]:
     try:
-        return LabelMap.of(array)
+        return [index(one) for one in (given if np.iterable(given) else [given])]
+    except TypeError:
+        raise InputError(f"{argument} takes whole numbers, not {given!r}") from None
+
+
+def _labels_of(array: NDArray[Any], role: str, background: int | None) -> LabelMap:
+    try:
+        return LabelMap.of(array, background)
     except NotLabelsError as error:
         raise InputError(f"the {role} is not a label map: it holds {error}") from error

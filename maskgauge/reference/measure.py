@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from maskgauge.core.convention import PRESETS, Convention
 from maskgauge.core.empty import EmptyPolicy
 from maskgauge.core.errors import InputError
 from maskgauge.core.metric import Metric
-from maskgauge.core.pair import MaskPair
+from maskgauge.core.pair import MaskPair, as_mask
 from maskgauge.core.values import Values
+from maskgauge.core.voxels import extra_axis
 from maskgauge.reference.measurement import Measurement
 
 Metrics = str | Metric | Iterable[str | Metric]
@@ -59,7 +61,7 @@ def measure(
     asked = Metric.parse_all(metrics)
     chosen = required_convention(convention, asked.values())
     policy = EmptyPolicy.parse(empty)
-    pair = MaskPair.of(reference, prediction, spacing)
+    pair = spatial_pair(reference, prediction, spacing)
     return _values(Measurement(pair), pair, asked, chosen, policy)
 
 
@@ -90,9 +92,25 @@ def compare(
     if not chosen:
         raise InputError("no convention was asked for")
     policy = EmptyPolicy.parse(empty)
-    pair = MaskPair.of(reference, prediction, spacing)
+    pair = spatial_pair(reference, prediction, spacing)
     measurement = Measurement(pair)
     return {name: _values(measurement, pair, asked, one, policy) for name, one in chosen.items()}
+
+
+def spatial_pair(
+    reference: ArrayLike, prediction: ArrayLike, spacing: ArrayLike | None
+) -> MaskPair:
+    """Return the pair, unless an axis may be a batch or channels and no spacing says otherwise."""
+    first, second = as_mask(reference, "reference"), as_mask(prediction, "prediction")
+    if first.ndim > 2 and not (hasattr(spacing, "__len__") and np.size(spacing) > 2):
+        for role, mask in ("reference", first), ("prediction", second):
+            if doubt := extra_axis(mask):
+                raise InputError(
+                    f"the {role} may not be one volume: {doubt}. Measure one image and one class "
+                    "at a time, or use measure_batch. If it is a volume, give three steps, as in "
+                    "spacing=(1, 1, 1)"
+                )
+    return MaskPair.of(first, second, spacing)
 
 
 def required_convention(name: str | Convention | None, metrics: Iterable[Metric]) -> Convention:
@@ -114,6 +132,7 @@ def _values(
     metrics: dict[str, Metric],
     convention: Convention,
     policy: EmptyPolicy,
+    labels: str = "",
 ) -> Values:
     values = {name: measurement.value(metric, convention) for name, metric in metrics.items()}
     if empties := measurement.empty_masks:
@@ -124,5 +143,9 @@ def _values(
     # Found now, so that a list of results does not keep every pair's distances alive.
     farthest = measurement.farthest(convention) if _HD in metrics.values() else None
     return Values(
-        values, choices=convention.signature, empty=policy.name, farthest=lambda: farthest
+        values,
+        choices=convention.signature,
+        empty=policy.name,
+        labels=labels,
+        farthest=lambda: farthest,
     )

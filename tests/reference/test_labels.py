@@ -105,3 +105,56 @@ def test_rounded_floats_are_one_label_and_absent_labels_are_undefined():
 def test_other_arrays_are_refused(prediction, cause):
     with pytest.raises(mg.InputError, match=cause):
         mg.measure_labels(np.zeros((400, 400)), prediction, "dice")
+
+
+@pytest.mark.parametrize("dtype", ["u1", ">i2", "f4"])
+@pytest.mark.parametrize("background", [0, 2, None, "none"])
+@pytest.mark.parametrize("ignore", [None, 3, [0, 4]])
+def test_ignored_voxels_are_cut_out_and_any_value_may_be_background(dtype, background, ignore):
+    rng = np.random.default_rng(2)
+    reference, prediction = (label_map(rng, (25, 31)).astype(dtype) for _ in range(2))
+    if dtype == "f4":
+        reference[::2][reference[::2] == 0] = -0.0
+    found = mg.measure_labels(
+        reference, prediction, METRICS, convention="monai", ignore=ignore, background=background
+    )
+    assert {*found} == {0, 1, 2, 3, 4} - {background, *np.ravel(ignore)}
+    counted = ~np.isin(reference, ignore)
+    for label, values in found.items():
+        first, second = (reference == label) & counted, (prediction == label) & counted
+        expected = dict(mg.measure(first, second, METRICS, convention="monai"))
+        expected["specificity"] = (~second)[counted & ~first].mean()
+        assert dict(values) == pytest.approx(expected, rel=1e-9)
+
+
+def test_the_signature_states_what_is_ignored():
+    maps = [[0, 1, 255, 254]], [[0, 1, 1, 0]]
+    found = mg.measure_labels(*maps, ["dice", "hd"], convention="monai", ignore=[255, 254])
+    assert found[1]["dice"] == 1
+    assert " ignore=254+255 ignore_edge=border " in found[1].signature("dice")
+    assert "background=none" in mg.measure_labels(*maps, "dice", background=None)[0].signature(
+        "dice"
+    )
+    assert "background" not in mg.measure_labels(*maps, "dice")[1].signature("dice")
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"labels": [0]}, "pass background=None"),
+        ({"labels": [1], "ignore": 1}, "is ignored"),
+        ({"labels": [1.5]}, "labels takes whole numbers"),
+        ({"ignore": "255"}, "ignore takes whole numbers"),
+        ({"background": "white"}, "background takes whole numbers"),
+    ],
+)
+def test_labels_that_cannot_be_measured_are_refused(options, cause):
+    with pytest.raises(mg.InputError, match=cause):
+        mg.measure_labels([[0, 1]], [[1, 1]], "dice", **options)
+
+
+def test_renaming_sends_labels_to_the_maps_own_background():
+    found = LabelMap.of(np.array([[0, 1, 2, 9]]), background=9)
+    assert list(found.rows) == [0, 1, 2]
+    assert found.renamed({1: None, 2: 9}).mask([0, 1, 2]).tolist() == [[True, False, False, False]]
+    assert list(found.renamed({1: 0}).rows) == [0, 2]
