@@ -53,8 +53,18 @@ class Pairing:
     notes: Sequence[str] = ()
 
 
-def pair_files(reference: Place, predictions: Predictions, layout: str = "auto") -> Pairing:
+def pair_files(
+    reference: Place,
+    predictions: Predictions,
+    layout: str = "auto",
+    *,
+    pattern: str | Sequence[str] | None = None,
+    predicted_only: bool = False,
+    organs: Sequence[str] = (),
+) -> Pairing:
     """Pair one reference file with each prediction, or the files of folders by their names."""
+    if pattern:
+        raise InputError("a pattern cannot be given yet")
     if layout not in LAYOUTS:
         raise unknown("layout", layout, LAYOUTS)
     root, methods = Path(reference), _methods(predictions)
@@ -90,6 +100,14 @@ def pair_files(reference: Place, predictions: Predictions, layout: str = "auto")
         }
         case = case or root.resolve().name
         tasks.append(Task(case=case, organ=organ, reference=references[name], predictions=files))
+    for organ in organs:
+        if all(task.organ != organ for task in tasks):
+            raise unknown("organ", organ, sorted({task.organ for task in tasks}))
+    tasks = [task for task in tasks if not organs or task.organ in organs]
+    if predicted_only:
+        predicted = {task.case for task in tasks if any(task.predictions.values())}
+        tasks = [task for task in tasks if task.case in predicted]
+        notes.append("Only the predicted cases are scored.")
     return Pairing(tasks=tasks, notes=notes)
 
 
