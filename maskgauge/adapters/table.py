@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from maskgauge.core.agreement import Precision
 from maskgauge.core.convention import PRESETS, Convention
@@ -105,30 +106,26 @@ REFERENCE = Adapter(
     needs=("numba",),
 )
 
+
+def _row(name: str, module: str = "", **stated: Any) -> Adapter:
+    """Return a built-in row. Its name gives its preset and, unless they are stated, the rest."""
+    distribution = stated.setdefault("distribution", name.partition("-")[0])
+    stated.setdefault("import_name", distribution.replace("-", "_"))
+    module = f"{__package__}.{module or name.replace('-', '_')}"
+    return Adapter(name=name, module=module, convention=PRESETS[name], **stated)
+
+
 BUILT_IN = (
-    Adapter(
-        name="skimage",
-        module="maskgauge.adapters.skimage",
+    _row(
+        "skimage",
         distribution="scikit-image",
         import_name="skimage",
-        convention=PRESETS["skimage"],
         metrics=("hd", "mhd"),
         needs=("scipy",),
     ),
-    Adapter(
-        name="scipy",
-        module="maskgauge.adapters.scipy",
-        distribution="scipy",
-        import_name="scipy",
-        convention=PRESETS["scipy"],
-        metrics=("hd", *_DIRECTED_HD, "dice", "iou", "voe"),
-    ),
-    Adapter(
-        name="monai",
-        module="maskgauge.adapters.monai",
-        distribution="monai",
-        import_name="monai",
-        convention=PRESETS["monai"],
+    _row("scipy", metrics=("hd", *_DIRECTED_HD, "dice", "iou", "voe")),
+    _row(
+        "monai",
         metrics=(
             *("hd", "hdN", *_DIRECTED_HD, "hdN:from-ref", "hdN:from-pred"),
             *("assd", *_DIRECTED_MEANS, "nsd@N", "dice", "iou", *_RATES, "fnvf"),
@@ -138,12 +135,9 @@ BUILT_IN = (
         needs=("scipy", "torch"),
         hint="pip install monai torch",
     ),
-    Adapter(
-        name="deepmind",
-        module="maskgauge.adapters.deepmind",
+    _row(
+        "deepmind",
         distribution="surface-distance",
-        import_name="surface_distance",
-        convention=PRESETS["deepmind"],
         metrics=(
             *("hd", "hdN", *_DIRECTED_MEANS),
             *("nsd@N", "nsd@N:from-ref", "nsd@N:from-pred", "dice"),
@@ -152,148 +146,98 @@ BUILT_IN = (
         dtypes=("bool",),
         needs=("scipy",),
     ),
-    Adapter(
-        name="medpy",
-        module="maskgauge.adapters.medpy",
-        distribution="medpy",
-        import_name="medpy",
-        convention=PRESETS["medpy"],
+    _row(
+        "medpy",
         metrics=("hd", "hd95", "assd", *_DIRECTED_MEANS, "dice", "iou", *_RATES, "ve"),
         derived=("mhd", "masd"),
         needs=("scipy",),
     ),
-    Adapter(
-        name="simpleitk",
-        module="maskgauge.adapters.simpleitk",
-        distribution="simpleitk",
-        import_name="SimpleITK",
-        convention=PRESETS["simpleitk"],
-        metrics=("hd", "masd", "dice", "iou", "fnvf"),
-    ),
-    Adapter(
-        name="monai-classes",
-        module="maskgauge.adapters.monai_classes",
-        distribution="monai",
-        import_name="monai",
-        convention=PRESETS["monai-classes"],
+    _row("simpleitk", import_name="SimpleITK", metrics=("hd", "masd", "dice", "iou", "fnvf")),
+    _row(
+        "monai-classes",
         metrics=("hd", "hdN", "assd", "asd:from-pred", "nsd@N", "dice", "iou"),
         precision="float32",
         needs=("scipy", "torch"),
         hint="pip install monai torch",
     ),
-    Adapter(
-        name="monai-subvoxels",
-        module="maskgauge.adapters.monai_classes",
-        distribution="monai",
-        import_name="monai",
-        convention=PRESETS["monai-subvoxels"],
+    _row(
+        "monai-subvoxels",
+        module="monai_classes",
         metrics=("nsd@N",),
         options={"subvoxels": True},
         precision="float32",
         needs=("scipy", "torch"),
         hint="pip install monai torch",
     ),
-    Adapter(
-        name="torchmetrics",
-        module="maskgauge.adapters.torchmetrics",
-        distribution="torchmetrics",
-        import_name="torchmetrics",
-        convention=PRESETS["torchmetrics"],
+    _row(
+        "torchmetrics",
         metrics=("hd", *_DIRECTED_HD, "dice", "iou"),
         precision="float32",
         dtypes=("bool",),
         needs=("torch",),
         side_install=("torchmetrics==1.9.0",),
     ),
-    Adapter(
-        name="panoptica",
-        module="maskgauge.adapters.panoptica",
-        distribution="panoptica",
-        import_name="panoptica",
-        convention=PRESETS["panoptica"],
+    _row(
+        "panoptica",
         metrics=("hd", "hd95", "masd", "nsd@N", "dice", "iou", "ve"),
         needs=("scipy",),
         side_install=("panoptica==2.1.7",),
     ),
-    Adapter(
-        name="panoptica-evaluator",
-        module="maskgauge.adapters.panoptica_evaluator",
-        distribution="panoptica",
-        import_name="panoptica",
-        convention=PRESETS["panoptica-evaluator"],
+    _row(
+        "panoptica-evaluator",
         metrics=("hd", "hd95", "masd", "dice", "iou", "ve"),
         needs=("scipy",),
         side_install=("panoptica==2.1.7",),
     ),
-    Adapter(
-        name="segmetrics",
-        module="maskgauge.adapters.segmetrics",
+    _row(
+        "segmetrics",
         distribution="seg-metrics",
-        import_name="seg_metrics",
-        convention=PRESETS["segmetrics"],
         metrics=("hd", "hd95", "assd", "dice", "iou", "sensitivity", "ppv", "fnvf"),
         precision="float32",
         needs=("simpleitk",),
         side_install=("seg-metrics==1.2.8", "medutils==0.1.21"),
     ),
-    Adapter(
-        name="pymia",
-        module="maskgauge.adapters.pymia",
-        distribution="pymia",
-        import_name="pymia",
-        convention=PRESETS["pymia"],
+    _row(
+        "pymia",
         metrics=("hd", "hdN", "nsd@N", "nsd@N:from-ref", "nsd@N:from-pred", "dice", "iou", *_RATES),
         needs=("scipy", "simpleitk"),
         side_install=("pymia==0.3.4",),
     ),
-    Adapter(
-        name="pymia-average",
-        module="maskgauge.adapters.pymia",
-        distribution="pymia",
-        import_name="pymia",
-        convention=PRESETS["pymia-average"],
+    _row(
+        "pymia-average",
+        module="pymia",
         metrics=("masd",),
         needs=("scipy", "simpleitk"),
         side_install=("pymia==0.3.4",),
     ),
-    Adapter(
-        name="mikan",
-        module="maskgauge.adapters.mikan",
+    _row(
+        "mikan",
         distribution="mikan-rs",
         import_name="mikan",
-        convention=PRESETS["mikan"],
         metrics=("hd", "hd95", "assd", "masd", "dice", "iou", *_RATES, "fnvf"),
         side_install=("mikan-rs==0.1.4",),
     ),
-    Adapter(
-        name="grandchallenge",
-        module="maskgauge.adapters.grandchallenge",
+    _row(
+        "grandchallenge",
         distribution="grand-challenge-metrics",
-        import_name="grand_challenge_metrics",
-        convention=PRESETS["grandchallenge"],
         metrics=("hd", "hdN", "mhd", "dice", "iou"),
         precision="float32",
         needs=("scipy",),
         side_install=("grand-challenge-metrics==0.6.0",),
     ),
-    Adapter(
-        name="meshmetrics",
-        module="maskgauge.adapters.meshmetrics",
+    _row(
+        "meshmetrics",
         distribution="pymeshmetrics",
         import_name="meshmetrics",
-        convention=PRESETS["meshmetrics"],
         metrics=("hd", "hdN", "assd", "masd", "nsd@N", "dice", "iou"),
         precision="float32",
         needs=("simpleitk", "vtk"),
         side_install=("pymeshmetrics==1.4.1", "vtk==9.7.3"),
     ),
     *(
-        Adapter(
-            name=name,
-            module="maskgauge.adapters.exacta",
-            distribution="exacta",
-            import_name="exacta",
-            convention=PRESETS[name],
+        _row(
+            name,
+            module="exacta",
             metrics=("hd", "hdN", "assd", "masd", "mhd", "nsd@N", "dice", "iou", *_RATES, "ve"),
             options={"surface": surface},
             needs=("torch",),
