@@ -1,9 +1,15 @@
 """The ``maskgauge`` command: the verbs, and the one place where errors become exit codes."""
 
+import functools
 import gc
 import io
+import os
+import signal
 import sys
-from typing import Annotated
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -12,6 +18,40 @@ from maskgauge.cli import audit, check, diff, drift, match, report, run, score, 
 from maskgauge.cli import list as catalogue
 from maskgauge.core.errors import MaskgaugeError
 
+_STOPS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+
+class _Stopped(KeyboardInterrupt):
+    """A signal, whose number it holds, asked the command to end. It unwinds as Ctrl-C does."""
+
+
+def _guarded(verb: Callable[..., None]) -> Callable[..., None]:
+    """Catch what Typer would pass off as exit 1, which is kept for findings."""
+
+    @functools.wraps(verb)
+    def guarded(**arguments: Any) -> None:
+        try:
+            verb(**arguments)
+        except (EOFError, SystemExit, typer.Abort) as error:
+            _fail(error)
+        except _Stopped as stop:
+            sys.exit(128 + stop.args[0])
+
+    return guarded
+
+
+def _fail(error: BaseException) -> NoReturn:
+    message = str(error)
+    if not isinstance(error, MaskgaugeError | OSError):
+        cause = ": ".join(filter(None, (type(error).__name__, message[:300])))
+        message = f"unexpected failure ({cause}). Set MASKGAUGE_TRACEBACK=1 to see where."
+    with suppress(OSError):
+        if os.environ.get("MASKGAUGE_TRACEBACK"):
+            traceback.print_exception(error)
+        print("maskgauge:", *message.splitlines(), file=sys.stderr)
+    sys.exit(2)
+
+
 app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
@@ -19,7 +59,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for verb in (catalogue, run, table, report, check, diff, drift, score, audit, match):
-    app.command(verb.__name__.rpartition(".")[2])(verb.main)
+    app.command(verb.__name__.rpartition(".")[2])(_guarded(verb.main))
 
 
 def _print_version(asked: bool) -> None:
@@ -40,6 +80,21 @@ def _options(
     """
 
 
+def _stop_on_signals() -> None:
+    """Let ``kill`` and a closed terminal stop the workers and remove the drafts."""
+    parent = os.getpid()
+
+    def stop(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)  # a second signal does not wait
+        if os.getpid() != parent:  # a forked worker, which must simply end
+            signal.raise_signal(number)
+        raise _Stopped(number)
+
+    for number in _STOPS:
+        if signal.getsignal(number) == signal.SIG_DFL:  # nohup has its way
+            signal.signal(number, stop)
+
+
 def main() -> None:
     """Run the command line."""
     # Imports make many objects and no garbage. Sweeping them, on the way in and again at exit,
@@ -47,14 +102,16 @@ def main() -> None:
     gc.set_threshold(200_000)
     if isinstance(sys.stdout, io.TextIOWrapper):  # Tables and names are not all ASCII.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
+    _stop_on_signals()
     try:
         app(prog_name="maskgauge")
-    except (MaskgaugeError, OSError) as error:
-        print("maskgauge:", *str(error).splitlines(), file=sys.stderr)
-        sys.exit(2)
     except SystemExit as stop:
         if isinstance(stop.__context__, BrokenPipeError):  # Typer's 1 would read as drift
             sys.exit(141)
         raise
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BaseException as error:  # a panic in Rust is no Exception
+        _fail(error)
     finally:
         gc.freeze()

@@ -61,7 +61,6 @@ def main(
             raise InputError(f"{path}: its name must end in {' or '.join(endings)}")
         if path.exists() and any(map(path.samefile, inputs)):
             raise InputError(f"{path} is an input: choose another name")
-        check_output(path)
     try:
         steps = [float(step) for step in names(spacing) or ()]
     except ValueError:
@@ -69,6 +68,8 @@ def main(
     part, whole = read_edges(
         template, image, shade=edges.value if edges else None, threshold=threshold, spacing=steps
     )
+    for path in filter(None, (output, scores, draw)):
+        check_output(path)
     found = match(part.array, whole.array, fraction, spacing=whole.spacing)
 
     axes = ("x", "y", "z")[: part.array.ndim] if whole.xyz else ("slice", "row", "column")

@@ -80,6 +80,7 @@ def test_many_ties_are_counted_and_all_saved(match, tmp_path):
         ("template.png image.png --spacing a,b", "must be numbers"),
         ("template.png image.png --draw match.gif", ".png or .pdf or .svg"),
         ("template.png image.png --draw ./image.png", "is an input"),
+        ("template.png template.png --draw image.png", "so it is not replaced"),
     ],
 )
 def test_bad_input_is_one_line_and_loses_nothing(match, tmp_path, arguments, message):
