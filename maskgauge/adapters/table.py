@@ -40,7 +40,8 @@ class Adapter:
         Those that the library's documentation allows, if it names any. In another, an audit calls
         a wrong value a trap, not a fault.
     needs
-        Distributions that the calls use, beside NumPy. A run records their versions.
+        Distributions that the calls use, beside NumPy. A run records their versions. A side
+        install meets any limit that one states, as in ``numpy<2.4``.
     side_install
         Requirements, pinned with ``==``, if the library is kept out of the user's environment.
     hint
@@ -95,6 +96,7 @@ class Adapter:
 _DIRECTED_HD = ("hd:from-ref", "hd:from-pred")
 _DIRECTED_MEANS = ("asd:from-ref", "asd:from-pred", "mhd", "masd")
 _RATES = ("sensitivity", "ppv", "specificity")
+_FOR_PYMIA = ("scipy", "simpleitk", "numpy<2.4")  # it calls np.in1d, and declares no limit
 
 REFERENCE = Adapter(
     name="reference",
@@ -200,14 +202,14 @@ BUILT_IN = (
     _row(
         "pymia",
         metrics=("hd", "hdN", "nsd@N", "nsd@N:from-ref", "nsd@N:from-pred", "dice", "iou", *_RATES),
-        needs=("scipy", "simpleitk"),
+        needs=_FOR_PYMIA,
         side_install=("pymia==0.3.4",),
     ),
     _row(
         "pymia-average",
         module="pymia",
         metrics=("masd",),
-        needs=("scipy", "simpleitk"),
+        needs=_FOR_PYMIA,
         side_install=("pymia==0.3.4",),
     ),
     _row(

@@ -27,7 +27,7 @@ def failed(error, **variables):
 
 @pytest.mark.parametrize(
     "error",
-    ["EOFError()", "TypeError('a\\nb')", "MemoryError()", "SystemExit(1)", "GeneratorExit()"],,
+    ["EOFError()", "TypeError('a\\nb')", "MemoryError()", "SystemExit(1)", "GeneratorExit()"],
 )
 def test_an_unexpected_failure_is_one_line_and_never_reads_as_drift(error):
     done = failed(error)

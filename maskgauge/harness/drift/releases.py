@@ -130,7 +130,7 @@ def _adapters(names: set[str]) -> list[Adapter]:
         row
         for row in libraries
         if not row.side_install and canonicalize_name(row.distribution) in here
-        if names & {"numpy", *map(canonicalize_name, row.needs)}
+        if names & {"numpy", *(canonicalize_name(Requirement(each).name) for each in row.needs)}
     ]:
         return users
     known = ", ".join(dict.fromkeys(row.distribution for row in libraries))
@@ -150,7 +150,7 @@ class _Sides:
         def install(asked: tuple[str, ...], needs: tuple[str, ...]) -> installs.SideInstall:
             if not installs.cached(asked, needs=needs):
                 once(installs.without_credentials(f"Installing {' '.join(asked)}"))
-            return installs.install(asked, needs=needs)
+            return installs.install(asked, needs=needs, announce=once)
 
         self._install = install
 
@@ -168,7 +168,8 @@ class _Sides:
         names = set(map(self.name, asked))
         own = [text for text in row.side_install if self.name(text) not in names]
         fixed = not row.side_install and canonicalize_name(row.distribution) not in names
-        needs = (*row.needs, *(_requirements(row.distribution) if fixed else []))
+        needs = tuple(text for text in row.needs if self.name(text) not in names)
+        needs += tuple(_requirements(row.distribution) if fixed else [])
         return self._install((*asked, *own), needs)
 
 

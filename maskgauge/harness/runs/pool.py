@@ -16,7 +16,7 @@ from maskgauge.core.metric import Metric
 from maskgauge.core.outcome import Outcome
 from maskgauge.harness.runs.run import SavedCase, Series
 from maskgauge.harness.workers.client import Worker
-from maskgauge.harness.workers.installs import SideInstall
+from maskgauge.harness.workers.installs import SideInstall, own_install
 
 Progress = Callable[[int, int], None]
 
@@ -61,8 +61,11 @@ def measure_all(
     """
     largest = max(case.packed.voxels for case in cases)
     at_once = max(1, min(os.cpu_count() or 1, _VOXELS_AT_ONCE // largest))
+    # Installing is for this thread, where a signal can end it.
+    sides = [job.side or (None if job.python else own_install(job.adapter)) for job in jobs]
     workers = [
-        Worker(job.adapter, python=job.python, side=job.side, variables=ONE_THREAD) for job in jobs
+        Worker(job.adapter, python=job.python, side=side, variables=ONE_THREAD)
+        for job, side in zip(jobs, sides, strict=True)
     ]
     missing: dict[str, str] = {}
     done, lock = 0, threading.Lock()

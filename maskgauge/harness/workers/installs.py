@@ -17,9 +17,8 @@ import sysconfig
 import tempfile
 import textwrap
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import filelock
@@ -28,11 +27,21 @@ import uv
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from maskgauge.adapters.table import Adapter
 from maskgauge.core.errors import InputError, MaskgaugeError
 
 _NEVER_INSTALLED = ("torch", "torchaudio", "torchvision")
 _ARCHIVES = (".whl", ".tar.gz", ".zip")
 _MANIFEST = "maskgauge.json"
+# The user's settings say where packages come from. What is chosen, and how it is listed and laid
+# out, must not vary with them, so each such setting is given its usual value.
+_COMPILE = (
+    "pip compile --no-generate-hashes --no-annotate --no-universal --strip-markers --strip-extras "
+    "--no-upgrade --format requirements.txt --output-file lock.txt"
+)
+_INSTALL = "pip install --no-deps --no-require-hashes --link-mode hardlink --target packages"
+
+Announce = Callable[[str], None]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +79,25 @@ def cached(requirements: Sequence[str], *, needs: Sequence[str] = ()) -> SideIns
     return _finished(folder) if all(map(is_pinned, requirements)) else None
 
 
-def install(requirements: Sequence[str], *, needs: Sequence[str] = ()) -> SideInstall:
+def own_install(row: Adapter) -> SideInstall | None:
+    """Return the side install that an adapter declares, if it declares one."""
+    if not row.side_install:
+        return None
+    for name in set(_NEVER_INSTALLED) & set(row.needs):
+        if name not in installed():
+            raise MaskgaugeError(f"{row.distribution} needs {name}: pip install {name}")
+    if not cached(row.side_install, needs=row.needs):
+        _say(f"installing {' '.join(row.side_install)} on the side, once, in {cache_folder()}")
+    return install(row.side_install, needs=row.needs)
+
+
+def _say(news: str) -> None:
+    sys.stderr.write(f"maskgauge: {news}\n")
+
+
+def install(
+    requirements: Sequence[str], *, needs: Sequence[str] = (), announce: Announce = _say
+) -> SideInstall:
     """Install `requirements` together, or find them in the cache.
 
     Parameters
@@ -80,6 +107,8 @@ def install(requirements: Sequence[str], *, needs: Sequence[str] = ()) -> SideIn
         ``==`` pins are taken from the cache unseen: a branch or a folder may have changed.
     needs
         Requirements that must hold too, but which this environment may supply.
+    announce
+        Called with a line of news before a build from source.
     """
     sources = [_source(text) for text in requirements]
     if found := cached(requirements, needs=needs):
@@ -94,7 +123,7 @@ def install(requirements: Sequence[str], *, needs: Sequence[str] = ()) -> SideIn
             shutil.rmtree(stale, ignore_errors=True)
         draft = Path(tempfile.mkdtemp(prefix=f"{key}.draft", dir=cache))
         try:
-            packages = _fill(draft, sources, needs)
+            packages = _fill(draft, sources, needs, announce)
             pinned = all(map(is_pinned, requirements))
             folder = cache / (key if pinned else f"{key}-{_contents(packages)}")
             if not _finished(folder):
@@ -111,21 +140,28 @@ def install(requirements: Sequence[str], *, needs: Sequence[str] = ()) -> SideIn
 
 
 def releases(text: str) -> list[str]:
-    """Return a pin for every release that the requirement `text` admits, oldest first."""
+    """Return a pin for every release that the requirement `text` admits, oldest first.
+
+    As with pip, pre-releases count only if `text` names one, or if it admits nothing else.
+    """
     named = Requirement(str(_source(text)))
     found: list[str] = []
+    early = bool(named.specifier.prereleases)
     with tempfile.TemporaryDirectory() as folder:
         # Asking uv for the lowest, again and again, uses whichever index the user has set up.
         while True:
-            lowest = ("--no-deps", "--resolution", "lowest", _listed(folder, "asked", [str(named)]))
+            options = ("--no-deps", "--prerelease", "allow" if early else "disallow")
             try:
-                (pin,) = _pins(_uv(Path(folder), "pip", "compile", *lowest)).values()
+                (pin,) = _resolved(Path(folder), [str(named)], *options, choose="lowest").values()
             except MaskgaugeError as error:
-                if found and "No solution found" in str(error):
+                if "No solution found" not in str(error) or (early and not found):
+                    raise MaskgaugeError(f"cannot list the releases of {text}: {error}") from None
+                if found:
                     return found
-                raise MaskgaugeError(f"cannot list the releases of {text}: {error}") from None
-            found.append(pin)
-            named.specifier &= f">{pin.partition('==')[2]}"
+                early = True
+            else:
+                found.append(pin)
+                named.specifier &= f"!={pin.partition('==')[2]}"  # > would skip its post-releases
 
 
 def requirement(text: str) -> Requirement | None:
@@ -207,42 +243,67 @@ def _finished(folder: Path) -> SideInstall | None:
         return None
 
 
-def _fill(draft: Path, sources: Sequence[str | Path], needs: Sequence[str]) -> Path:
+def _fill(
+    draft: Path, sources: Sequence[str | Path], needs: Sequence[str], announce: Announce
+) -> Path:
     """Resolve and install into `draft`, and return the folder of packages."""
-    listed = partial(_listed, draft)
-    wanted = [_wheel(each, draft).as_uri() if isinstance(each, Path) else each for each in sources]
-    alone = _uv(draft, "pip", "compile", "--no-deps", listed("asked.txt", wanted))
-    asked = _pins(alone)
 
-    # uv keeps the versions that its output file already holds, wherever they will do.
-    here = installed()
-    listed("lock.txt", [f"{name}=={version}" for name, version in here.items()])
+    def building(source: object) -> None:
+        announce(without_credentials(f"Building {source} from source, which can take minutes"))
+
+    def announce_builds(lines: Sequence[str]) -> None:
+        pins = list(filter(is_pinned, lines))
+        if pins and not _has_wheels(draft, pins):
+            building(", ".join(pin for pin in pins if not _has_wheels(draft, [pin])))
+
+    for source in sources:
+        named = None if isinstance(source, Path) else requirement(source)
+        if (named is None or named.url) and ".whl" not in str(source):
+            building(source)
+    wanted = [_wheel(each, draft).as_uri() if isinstance(each, Path) else each for each in sources]
+    asked = _resolved(draft, wanted, "--no-deps")
+    announce_builds(list(asked.values()))
+
+    here = {name: f"{name}=={version}" for name, version in installed().items()}
     left_out = [f"{name}; sys_platform == 'none'" for name in _NEVER_INSTALLED]
-    lock = _uv(
-        draft,
-        *("pip", "compile", listed("all.txt", [*asked.values(), *needs])),
-        *("--output-file", "lock.txt", "--overrides", listed("overrides.txt", left_out)),
-    )
-    missing = [
-        line
-        for name, line in _pins(lock).items()
-        if name in asked or line != f"{name}=={here.get(name)}"
-    ]
+    options = ("--deps", "--overrides", _listed(draft, "overrides.txt", left_out))
+    lock = _resolved(draft, [*asked.values(), *needs], *options, keep=list(here.values()))
+    further = [line for name, line in lock.items() if name not in asked and line != here.get(name)]
+    announce_builds(further)
+    _uv(draft, *_INSTALL.split(), "-r", _listed(draft, "new.txt", [*asked.values(), *further]))
     packages = draft / "packages"
-    _uv(draft, "pip", "install", "--no-deps", "--target", "packages", "-r", listed("new", missing))
     versions = installed([packages])
     (packages / _MANIFEST).write_text(json.dumps({name: versions[name] for name in asked}))
     return packages
 
 
-def _listed(folder: str | Path, name: str, lines: Sequence[str]) -> str:
-    Path(folder, name).write_text("\n".join(lines), encoding="utf-8")
-    return name
-
-
-def _pins(lock: str) -> dict[str, str]:
-    lines = [line for line in lock.splitlines() if line[:1].isalnum()]
+def _resolved(
+    draft: Path,
+    requirements: Sequence[str],
+    *options: str,
+    choose: str = "highest",
+    keep: Sequence[str] = (),
+) -> dict[str, str]:
+    """Return a pin for each distribution. uv stays with those in `keep` wherever they will do."""
+    lock = draft / _listed(draft, "lock.txt", keep)
+    if "--prerelease" not in options:
+        options += ("--prerelease", "if-necessary-or-explicit")
+    asked = _listed(draft, "asked.txt", requirements)
+    _uv(draft, *_COMPILE.split(), "--resolution", choose, *options, asked)
+    lines = [line for line in lock.read_text(encoding="utf-8").splitlines() if line[:1].isalnum()]
     return {canonicalize_name(Requirement(line).name): line for line in lines}
+
+
+def _has_wheels(draft: Path, pins: Sequence[str]) -> bool:
+    try:
+        return bool(_resolved(draft, pins, "--no-deps", "--no-build"))
+    except MaskgaugeError:
+        return False
+
+
+def _listed(folder: Path, name: str, lines: Sequence[str]) -> str:
+    (folder / name).write_text("\n".join(lines), encoding="utf-8")
+    return name
 
 
 def _wheel(source: Path, draft: Path) -> Path:
@@ -280,7 +341,7 @@ def _borrowed(name: str, draft: Path) -> str:
     return f"{name} @ {wheel.as_uri()}"
 
 
-def _uv(draft: Path, *arguments: str) -> str:
+def _uv(draft: Path, *arguments: str) -> None:
     """Run uv in `draft`, away from the settings of whatever project the user is in."""
     building = _listed(draft, "build.txt", [_borrowed(name, draft) for name in _NEVER_INSTALLED])
     options = ["--python", sys.executable, "--color", "never", "--build-constraints", building]
@@ -293,7 +354,7 @@ def _uv(draft: Path, *arguments: str) -> str:
         errors="replace",
     )
     if done.returncode == 0:
-        return done.stdout
+        return
     message = done.stderr[max(0, done.stderr.find("error:")) :].removeprefix("error:")
     message = re.sub(r"\s+cause:", ":", re.sub("[×╰─▶├│]", " ", message))
     raise MaskgaugeError(textwrap.shorten(message, 600))

@@ -3,6 +3,7 @@
 import importlib.metadata
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -218,3 +219,58 @@ def test_a_urls_token_is_never_shown(wheels, small, monkeypatch):
         server.shutdown()
     assert "http://127.0.0.1" in shown[-1]["steps"][0]["new"]
     assert "s3cret" not in f"{raised.value} {shown}"
+
+
+@pytest.mark.parametrize(
+    ("asked", "found"),
+    [
+        ("medpy>=1.1,<=1.2", "1.1 1.1.post0 1.1.post1 1.2"),
+        ("medpy>=1.2", "1.2 2.0"),
+        ("medpy>=1.2rc1,<2", "1.2rc1 1.2"),
+        ("medpy>2", "2.1a1 2.1b1"),
+    ],
+)
+def test_a_range_has_its_post_releases_and_pre_releases_only_as_pip_would(wheels, asked, found):
+    for version in ("1.1.post0", "1.1.post1", "1.2rc1", "2.1a1", "2.1b1"):
+        wheel(wheels, "medpy", version, {})
+    assert installs.releases(asked) == [f"medpy=={version}" for version in found.split()]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "generate-hashes = true\nrequire-hashes = true\nannotation-style = 'line'",
+        "universal = true\nno-strip-markers = true\nno-strip-extras = true\nupgrade = true",
+        "resolution = 'lowest'\nprerelease = 'allow'\nno-deps = true\nlink-mode = 'symlink'",
+        "output-file = 'pylock.toml'\nemit-find-links = true\nemit-index-annotation = true",
+    ],
+)
+def test_uvs_settings_for_projects_change_no_install(wheels, tmp_path, settings):
+    with (tmp_path / "uv.toml").open("a") as file:
+        file.write(f"[pip]\n{settings}\n")
+    wheel(wheels, "medpy", "3.0", medpy("none"), ["numpy", "helper[more]; python_version > '3'"])
+    for name, version in [("helper", "1"), ("helper", "2"), ("helper", "3a1"), ("numpy", "99")]:
+        wheel(wheels, name, version, {})
+    assert installs.releases("medpy>1.2") == ["medpy==2.0", "medpy==3.0"]
+    side = installs.install(["medpy==3.0"])
+    shutil.rmtree(tmp_path / "uv")
+    assert installs.installed([side.folder]) == {"medpy": "3.0", "helper": "2"}
+    assert imported(side).version == "3.0"
+
+
+def test_a_limit_that_this_environment_does_not_meet_is_met_on_the_side(wheels):
+    wheel(wheels, "numpy", "1.0", {})
+    for limit, further in [("numpy<1.5", {"numpy": "1.0"}), ("numpy<99", {})]:
+        side = installs.install(["medpy==1.0"], needs=[limit])
+        assert installs.installed([side.folder]) == {"medpy": "1.0", **further}
+
+
+def test_a_build_from_source_is_announced_and_a_wheel_is_not(wheels, tmp_path):
+    source = checkout(tmp_path / "medpy-9", "none")
+    shutil.make_archive(str(wheels / "medpy-9"), "gztar", tmp_path, source.name)
+    wheel(wheels, "user", "1", {}, ["medpy>8"])
+    for asked, built in [("medpy==9",) * 2, (str(source),) * 2, ("user==1", "medpy==9")]:
+        news = []
+        installs.install([asked], announce=news.append)
+        assert news == [f"Building {built} from source, which can take minutes"]
+    installs.install(["medpy==1.0"], announce=pytest.fail)
