@@ -103,7 +103,8 @@ class Definition:
         return [(own, others) for own, others in words if own != others]
 
     def _words(self) -> list[str]:
-        return [f"`{self.formula}`", *self.convention.signature.split(), f"spacing {self.spacing}"]
+        choices = (f"{field}={getattr(self.convention, field)}" for field in CHOICES)
+        return [f"`{self.formula}`", *choices, f"spacing {self.spacing}"]
 
     def __str__(self) -> str:
         choices = (f"{field}={value}" for field, value in self.choices.items())
@@ -127,9 +128,12 @@ def variants(metric: Metric, near: Convention = PRESETS["monai"]) -> tuple[Defin
 
     The other choices are those of `near`, wherever that is valid.
     """
-    words = set(near.signature.split())
+
+    def changes(convention: Convention) -> int:
+        return sum(getattr(convention, field) != getattr(near, field) for field in CHOICES)
+
     distinct: dict[tuple[str, ...], Convention] = {}
-    for each in sorted(conventions(), key=lambda each: len(words - set(each.signature.split()))):
+    for each in sorted(conventions(), key=changes):
         distinct.setdefault(tuple(getattr(each, field) for field in _fields(metric)), each)
     return tuple(
         Definition(metric=metric, convention=each, scale=scale)
