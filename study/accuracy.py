@@ -1,17 +1,25 @@
 """How far each convention lies from the truth, and which of its choices put it there."""
 
 from dataclasses import replace
-from itertools import pairwise
+from functools import cache
+from itertools import pairwise, product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
 import maskgauge as mg
 from maskgauge.adapters.table import BUILT_IN
 from maskgauge.cli.console import progress
+from maskgauge.core.files import write_atomically
 from maskgauge.core.table import Cell, Column, Table
-from maskgauge.harness.runs.run import short_name
+from maskgauge.datasets.areas import area_weighted
+from maskgauge.datasets.gaps import walk
+from maskgauge.harness.runs.run import SavedCase, short_name
+from maskgauge.reference.measurement import Measurement
+from maskgauge.reference.reductions import reduce
 from maskgauge.reporting.figures.heat import heat_map
 from maskgauge.reporting.figures.pairs import pair_distances, picked_points
 from maskgauge.reporting.page import most_disputed
@@ -22,6 +30,9 @@ TITLE = "How far each convention lies from the truth"
 
 _METRICS = ("hd", "hd95", "mhd", "assd", "masd", "nsd@2")
 _CHOICES = ("points", "weights", "percentile rule", "pooling")
+_SPLIT_METRICS = ("hd95", "assd", "nsd@2")
+_SPLITS = "data/accuracy/splits.csv"
+_BY_AREA = mg.PRESETS["deepmind"]
 _UNITS = "Distances are in voxels (each pair's finest step), and nsd is a fraction."
 _TRUTH = (
     "The truth weights by length or area, and takes the larger direction's percentile, "
@@ -30,35 +41,60 @@ _TRUTH = (
 
 
 def measure(folder: Path) -> None:
-    """Run the full suite, with every convention that a split passes through."""
-    steps = [step for name in CONVENTIONS for step in _path(mg.PRESETS[name])]
+    """Run the full suite, and split each convention's error among its choices."""
     published = [
         mg.Convention(points=points, percentile="linear")
         for points in ("full-border", "corner-grid")
     ]
     with progress("The full suite") as report:
-        run = mg.run_suite("full", conventions=[*steps, *published], progress=report)
+        run = mg.run_suite("full", conventions=[*CONVENTIONS, *published], progress=report)
     if run.missing:
         raise mg.MaskgaugeError(f"the study needs every library: {run.missing}")
     mg.save_run(run, folder)
+    save_splits(folder)
 
 
-def _path(convention: mg.Convention) -> list[mg.Convention]:
-    """Return five conventions that lead to `convention` from the truth's choices, one at a time.
+def save_splits(folder: Path) -> None:
+    """Save `split` for each pair of the run, less the choices that never move a value."""
+    rows = pd.DataFrame([split(case) for case in load(folder).cases]).fillna(0)
+    text = rows.loc[:, rows.any()].to_csv(index=False, float_format="%.5g", lineterminator="\n")
+    write_atomically(folder / _SPLITS, text)
 
-    Voxels have no size, so their weights are changed on the corner grid, which has both kinds.
+
+def split(case: SavedCase) -> dict[str, float]:
+    """Return what each choice adds to a value, in voxels, by ``CONVENTION METRIC FIELD``.
+
+    These are the steps of ``maskgauge score``, with the other sign: they lead from a convention
+    to the nearest one that has the truth's choices.
     """
-    plain = replace(convention, percentile="inverse-cdf", directions="max", nsd="pooled")
-    sized = plain if plain.weights == "size" else mg.PRESETS["deepmind"]
-    counted = replace(sized, weights=plain.weights)
-    return [sized, counted, plain, replace(plain, percentile=convention.percentile), convention]
+    pair, added = case.pair, {}
+    measurement = Measurement(pair)
+    by_area = cache(lambda voxels: area_weighted(measurement, voxels, pair.spacing))
+    for name, key in product(CONVENTIONS, _SPLIT_METRICS):
+        metric, start = mg.Metric.parse(key), mg.PRESETS[name]
+        values = {"start": measurement.value(metric, start)}
+        for field, reached in walk(start, start if start.weights == "size" else _BY_AREA):
+            if field == "points":
+                values["weights"] = reduce(metric, start, *by_area(start))
+            values[field], start = measurement.value(metric, reached), reached
+        for (_, before), (field, after) in pairwise(values.items()):
+            added[f"{name} {key} {field}"] = round((before - after) / case.voxel(key), 9)
+    return added
 
 
-def parts(errors: Errors, name: str, metric: str) -> list[Floats]:
-    """Return what each of `_CHOICES` adds to each case's error. They sum to it."""
-    along = [errors.of(step, metric) for step in _path(mg.PRESETS[name])]
-    weights, other_points, rule, pooling = (after - before for before, after in pairwise(along))
-    return [along[0] + other_points, weights, rule, pooling]
+@cache
+def _splits(folder: Path) -> Any:
+    return pd.read_csv(folder / _SPLITS)
+
+
+def parts(folder: Path, name: str, metric: str) -> list[Floats]:
+    """Return what each of `_CHOICES` adds to each case's error. The points have the rest of it."""
+    error = load(folder).of(name, metric)
+    others = [
+        np.zeros_like(error) + np.asarray(_splits(folder).get(f"{name} {metric} {field}", 0))
+        for field in ("weights", "percentile", "directions")
+    ]
+    return [error - sum(others), *others]
 
 
 def _scope(errors: Errors) -> str:
@@ -140,11 +176,12 @@ def _every_metric(errors: Errors) -> Table:
     )
 
 
-def _split(errors: Errors, *, signed: bool) -> Table:
+def _split(folder: Path, *, signed: bool) -> Table:
+    errors = load(folder)
     rows: list[list[Cell]] = []
-    for metric in ("hd95", "assd", "nsd@2"):
+    for metric in _SPLIT_METRICS:
         for name in CONVENTIONS:
-            found = parts(errors, name, metric)
+            found = parts(folder, name, metric)
             means = [errors.mean(part if signed else np.abs(part)) for part in found]
             rows.append([metric, name, *(n for each in means for n in (each.value, each.margin))])
     return Table(
@@ -155,8 +192,9 @@ def _split(errors: Errors, *, signed: bool) -> Table:
         columns=[Column(name="metric"), Column(name="convention"), *columns(*_CHOICES)],
         rows=rows,
         notes=[
-            "Choices are changed one at a time, from the truth's to the convention's. "
-            "Weights are changed on the corner grid. Points include the raster itself.",
+            "Choices are changed one at a time, from the convention's to the truth's, as "
+            "maskgauge score explains a gap. Weights change first: the same border voxels are "
+            "weighted by the boundary's area round them. Points include the raster itself.",
             "The four add up to the bias." if signed else "Each is a mean absolute change.",
             *(_UNITS, INTERVALS),
         ],
@@ -181,7 +219,7 @@ def _families(errors: Errors, metric: str) -> Table:
 
 def tables(folder: Path) -> list[Table]:
     errors = load(folder)
-    splits = [_split(errors, signed=signed) for signed in (True, False)]
+    splits = [_split(folder, signed=signed) for signed in (True, False)]
     families = [_families(errors, metric) for metric in ("hd95", "assd")]
     return [hd95_table(folder), _definitions(errors), *splits, *families, _every_metric(errors)]
 
@@ -200,7 +238,7 @@ def findings(folder: Path) -> list[str]:
         )
 
     moved = {
-        choice: max(np.abs(parts(errors, name, "hd95")[index]).mean() for name in CONVENTIONS)
+        choice: max(np.abs(parts(folder, name, "hd95")[index]).mean() for name in CONVENTIONS)
         for index, choice in enumerate(_CHOICES)
     }
     order = ", ".join(f"{c} {moved[c]:.2f}" for c in sorted(moved, key=lambda c: -moved[c]))

@@ -6,8 +6,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
+import maskgauge as mg
+from maskgauge.datasets.gaps import score_label
+from maskgauge.reference.measurement import Measurement
 from study import accuracy, pages
-from study.errors import CONVENTIONS, load
+from study.errors import load
 
 ROOT = Path(__file__).resolve().parents[2]
 RESULTS = ROOT / "results"
@@ -36,12 +39,20 @@ def test_results_stay_below_ten_megabytes():
     assert sum(file.stat().st_size for file in RESULTS.rglob("*")) < 10_000_000
 
 
-@pytest.mark.parametrize("metric", ["hd95", "nsd@2"])
-def test_the_choices_add_up_to_each_deviation(metric):
+@pytest.mark.parametrize("name", ["monai", "medpy", "mikan", "segmetrics"])
+def test_the_study_splits_a_gap_as_score_does(name):
     errors = load(RESULTS)
-    for name in CONVENTIONS:
-        total = sum(accuracy.parts(errors, name, metric))
-        np.testing.assert_allclose(total, errors.of(name, metric), rtol=0, atol=1e-12)
+    index = np.abs(errors.of(name, "hd95") - errors.of("deepmind", "hd95")).argmax()
+    case, hd95 = errors.cases[index], {"hd95": mg.Metric.parse("hd95")}
+    ends = {each: mg.PRESETS[each] for each in (name, "deepmind")}
+    scored = score_label(Measurement(case.pair), hd95, ends, case.pair.spacing)
+    before, added = scored.values[name]["hd95"], {}
+    for step in scored.gaps["hd95"].steps:
+        added[step.field], before = (before - step.value) / case.voxel("hd95"), step.value
+    expected = [added.get(field, 0) for field in ("weights", "percentile", "directions")]
+    saved = [part[index] for part in accuracy.parts(RESULTS, name, "hd95")[1:]]
+    assert any(expected)
+    assert saved == pytest.approx(expected, rel=1e-4, abs=1e-8)
 
 
 def test_on_independent_pairs_the_interval_is_students():
