@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 else:
     intrinsic = _intrinsic
 
+ROW = 12  # the width of the rows that `add_row` takes
+
 _WORD = ir.IntType(64)
 _ZERO_IS_DEFINED = ir.Constant(ir.IntType(1), 0)
 
@@ -66,3 +68,25 @@ def as_integer(typing: Any, number: Any) -> Any:
     return types.int64(types.float64), lambda _, builder, __, numbers: builder.bitcast(
         numbers[0], _WORD
     )
+
+
+@intrinsic
+def add_row(typing: Any, target: Any, row: Any, source: Any, other: Any, scale: Any) -> Any:
+    """Do ``target[row] += scale * source[other]`` on contiguous rows of `ROW`, unchecked.
+
+    Numba unrolls so short a loop, and then does not vectorize it.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        whole = ir.VectorType(ir.DoubleType(), ROW)
+
+        def address(index: int) -> Any:
+            array = context.make_array(signature.args[index])(context, builder, arguments[index])
+            start = builder.mul(arguments[index + 1], arguments[index + 1].type(ROW))
+            return builder.bitcast(builder.gep(array.data, [start]), whole.as_pointer())
+
+        scales = repeated(builder, arguments[4], ROW)
+        scaled = builder.fmul(scales, builder.load(address(2), align=8))
+        builder.store(builder.fadd(builder.load(address(0), align=8), scaled), address(0), align=8)
+
+    return types.void(target, types.intp, source, types.intp, types.float64), emit

@@ -5,15 +5,19 @@ Threads live for one call, so there is no pool for a fork to break and no state 
 
 import multiprocessing
 import os
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from maskgauge.core.files import PACKAGE
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MOST_THREADS = 8
+_IN_HARNESS = any(argument.startswith(str(PACKAGE / "harness")) for argument in sys.orig_argv)
 
 
 def cores() -> int:
@@ -27,9 +31,8 @@ def threads() -> int:
     A caller in a thread or a child process is somebody's worker, whose siblings have the other
     cores, so it gets one.
     """
-    worker = (
-        multiprocessing.parent_process() or threading.current_thread() != threading.main_thread()
-    )
+    in_thread = threading.current_thread() != threading.main_thread()
+    worker = in_thread or _IN_HARNESS or multiprocessing.parent_process()
     return 1 if worker else min(cores(), _MOST_THREADS)
 
 
