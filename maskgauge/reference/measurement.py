@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from maskgauge.core.convention import Convention
+from maskgauge.core.convention import Convention, Weights
 from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MaskPair
 from maskgauge.core.values import Farthest, Point
@@ -31,7 +31,7 @@ class Side(Protocol):
     @property
     def distances(self) -> Floats: ...
 
-    def sizes(self) -> Floats:
+    def sizes(self, weights: Weights) -> Floats:
         """Return the length or area that each point stands for."""
 
     def places(self) -> Floats:
@@ -62,8 +62,8 @@ class Measurement:
         )
         self.empty_masks = first.empty + second.empty
         self._masks = in_one_box(first, second, len(self._shape))
-        self._sides: dict[tuple[str, str, str], Sequence[Side]] = {}
-        self._distances: dict[tuple[str, str, str, str], tuple[Directed, Directed]] = {}
+        self._sides: dict[tuple[str, ...], Sequence[Side]] = {}
+        self._distances: dict[tuple[str, ...], tuple[Directed, Directed]] = {}
 
     @cached_property
     def counts(self) -> Counts:
@@ -84,12 +84,14 @@ class Measurement:
 
     def distances(self, convention: Convention) -> tuple[Directed, Directed]:
         """Return the weighted distances from the reference, and from the prediction."""
-        key = (convention.points, convention.edge, convention.distance, convention.weights)
+        key = (*convention.search, convention.weights)
         if key not in self._distances:
             from_ref, from_pred = (
                 Directed(
                     distances=side.distances,
-                    weights=side.sizes() if convention.weights == "size" else None,
+                    weights=None
+                    if convention.weights == "unit"
+                    else side.sizes(convention.weights),
                     zeros=self.counts.tp if convention.points == "filled" else 0,
                 )
                 for side in self._searched(convention)
@@ -115,7 +117,7 @@ class Measurement:
         )
 
     def _searched(self, convention: Convention) -> Sequence[Side]:
-        key = (convention.points, convention.edge, convention.distance)
+        key = convention.search
         if key not in self._sides:
             if surface := _SURFACES.get(convention.points):
                 self._sides[key] = on_surfaces(self._masks, self._spacing, convention, surface)

@@ -20,7 +20,7 @@ def quantile(side: Directed, share: float, rule: Percentile) -> float:
     """Return the distance below which `share` (0 to 1) of a non-empty list lies."""
     if side.weights is not None:
         return _weighted(side.distances, side.weights, share, rule)
-    last = side.count - 1
+    last, rank = side.count - 1, share * side.count * (1 + _ROUNDING)
     match rule:
         case "linear":
             position = share * last
@@ -29,8 +29,12 @@ def quantile(side: Directed, share: float, rule: Percentile) -> float:
         case "lower":
             position = math.floor(share * last * (1 + _ROUNDING))
         case "rounded-rank":
-            position = max(1, math.floor(share * side.count * (1 + _ROUNDING) + 0.5)) - 1
-    return _at_position(side, position)
+            position = math.floor(rank + 0.5) - 1
+        case "floor-rank":
+            position = math.floor(rank) - 1
+        case "next-rank":
+            position = math.floor(rank)
+    return _at_position(side, min(max(position, 0), last))
 
 
 def _at_position(side: Directed, position: float) -> float:

@@ -32,7 +32,8 @@ def reduce(
         case "hd", float(percentile):
             if convention.directions == "pooled" and len(sides) == 2:
                 sides = [pooled(*sides)]
-            return max(quantile(side, percentile / 100, convention.percentile) for side in sides)
+            found = [quantile(side, percentile / 100, convention.percentile) for side in sides]
+            return sum(found) / len(found) if convention.directions == "mean" else max(found)
         case "phd", float(fraction):
             return max(quantile(side, fraction, "inverse-cdf") for side in sides)
         case "nsd", float(tolerance):

@@ -12,13 +12,16 @@ from surface_distance import lookup_tables
 NORMS = {"euclidean": "euclidean", "taxicab": "cityblock", "chessboard": "chebyshev"}
 
 
-def points(mask, spacing, convention):
+def points(mask, spacing, convention, kind="same"):
     """Return the coordinates and the weights."""
-    if convention.points == "corner-grid":
+    kind = convention.points if kind == "same" else kind
+    if kind == "corner-grid":
         return corner_points(mask, spacing, convention.weights)
-    if convention.points != "filled":
-        reach = 1 if convention.points == "face-border" else mask.ndim
+    if kind != "filled":
+        reach = {"face-border": 1, "face-edge-border": 2}.get(kind, mask.ndim)
         structure = ndimage.generate_binary_structure(mask.ndim, reach)
+        if mask.ndim == 3 and "slice" in kind:
+            structure = np.ones((1, 3, 3) if kind == "zyx-slice-border" else (3, 3, 1))
         outside = convention.edge == "open"
         mask = mask & ~ndimage.binary_erosion(mask, structure, border_value=outside)
     return np.argwhere(mask) * spacing, np.ones(mask.sum())
@@ -35,15 +38,35 @@ def corner_points(mask, spacing, weights):
     codes = np.tensordot(windows.astype(int), kernel, mask.ndim)
     mixed = (codes > 0) & (codes < kernel.sum())
     weight = sizes[codes[mixed]] if weights == "size" else np.ones(mixed.sum())
+    if weights == "faces":
+        weight = face_shares(mask, spacing)[mixed]
     return (np.argwhere(mixed) - 0.5) * spacing, weight
+
+
+def face_shares(mask, spacing):
+    """Walk over every exposed face, and hand its area out among its corners."""
+    shares, padded = np.zeros(np.add(mask.shape, 1)), np.pad(mask, 1)
+    for voxel in np.argwhere(mask):
+        for axis, side in itertools.product(range(mask.ndim), (0, 1)):
+            neighbour = voxel + 1
+            neighbour[axis] += 2 * side - 1
+            if not padded[tuple(neighbour)]:
+                offsets = itertools.product((0, 1), repeat=mask.ndim)
+                corners = [voxel + offset for offset in offsets if offset[axis] == side]
+                for corner in corners:
+                    shares[tuple(corner)] += np.delete(spacing, axis).prod() / len(corners)
+    return shares
 
 
 def directed(reference, prediction, spacing, convention):
     """Return (distances, weights) from the reference and from the prediction."""
-    a, a_weights = points(reference, spacing, convention)
-    b, b_weights = points(prediction, spacing, convention)
-    table = cdist(a, b, NORMS[convention.distance])
-    return (table.min(1, initial=np.inf), a_weights), (table.min(0, initial=np.inf), b_weights)
+    sides = []
+    for own, other in [(reference, prediction), (prediction, reference)]:
+        starts, weights = points(own, spacing, convention)
+        ends, _ = points(other, spacing, convention, convention.target)
+        table = cdist(starts, ends, NORMS[convention.distance])
+        sides.append((table.min(1, initial=np.inf), weights))
+    return sides
 
 
 def percentile(distances, weights, percent, rule):
@@ -54,6 +77,10 @@ def percentile(distances, weights, percent, rule):
         return distances[math.floor(share * (n - 1))]
     if rule == "rounded-rank":
         return distances[max(math.floor(share * n + Fraction(1, 2)), 1) - 1]
+    if rule == "floor-rank":
+        return distances[max(math.floor(share * n - 1), 0)]
+    if rule == "next-rank":
+        return distances[min(int(share * n), n - 1)]
     ends = np.cumsum(weights)
     if rule == "inverse-cdf":
         return distances[np.argmax(ends >= float(share) * ends[-1] - 1e-10)]
@@ -82,7 +109,8 @@ def values(sides, convention):
     }
     lists = [both] if convention.directions == "pooled" else sides
     for percent in (0, 7, 50, 95, 99.5, 100):
-        result[f"hd{percent}"] = max(percentile(*x, percent, convention.percentile) for x in lists)
+        found = [percentile(*x, percent, convention.percentile) for x in lists]
+        result[f"hd{percent}"] = np.mean(found) if convention.directions == "mean" else max(found)
     lists = [both] if convention.nsd == "pooled" else sides
     for limit in (0, 1, 2.5):
         shares = [np.average(d <= limit + 1e-9, weights=w) for d, w in lists]

@@ -2,16 +2,26 @@
 
 import numpy as np
 import pytest
+import SimpleITK as sitk
 from scipy import ndimage
+from scipy.spatial.distance import cdist
 
 import maskgauge as mg
 from maskgauge.core.convention import CHOICES
 from maskgauge.reference.measurement import Measurement
 from tests.reference import brute_force
 
-LATTICES = ["filled", "face-border", "full-border", "corner-grid"]
-EVERY = list(brute_force.valid_conventions(**{**CHOICES, "points": LATTICES}))
-SEARCHES = list(brute_force.valid_conventions(points=LATTICES, edge=CHOICES["edge"]))
+LATTICES = [points for points in CHOICES["points"] if points not in ("mesh", "subvoxel")]
+SEARCH = {"points": LATTICES, "edge": CHOICES["edge"], "target": CHOICES["target"]}
+SEARCHES = list(brute_force.valid_conventions(**SEARCH))
+# Every kind of list, and every way to reduce each kind of weights.
+EVERY = [
+    *brute_force.valid_conventions(**SEARCH, distance=CHOICES["distance"]),
+    *brute_force.valid_conventions(
+        points=["filled", "face-border", "corner-grid"],
+        **{field: CHOICES[field] for field in ("weights", "percentile", "directions", "nsd")},
+    ),
+]
 
 
 def blob(rng, shape, share):
@@ -24,10 +34,19 @@ def test_every_convention_and_metric(shape):
     rng = np.random.default_rng(shape)
     masks = blob(rng, shape, 0.4), blob(rng, shape, 0.2)
     spacing = rng.uniform(0.3, 3, len(shape))
+    together = mg.compare(*masks, "assd", EVERY, spacing=spacing)
     for convention in EVERY:
         expected = brute_force.values(brute_force.directed(*masks, spacing, convention), convention)
         got = mg.measure(*masks, list(expected), convention=convention, spacing=spacing)
         assert dict(got) == pytest.approx(expected, rel=1e-11, abs=1e-11), convention
+        assert together[str(convention)]["assd"] == got["assd"], convention
+        assert got.farthest.distance == pytest.approx(
+            cdist(
+                [got.farthest.reference],
+                [got.farthest.prediction],
+                brute_force.NORMS[convention.distance],
+            ).item()
+        )
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -58,3 +77,25 @@ def test_the_points_of_a_mask_that_lacks_one_corner(shape, convention):
         spacing = (2.0, 0.5, 3.0)[: len(shape)]
         got, _ = Measurement(mg.MaskPair.of(mask, ~mask, spacing)).points(convention)
         np.testing.assert_array_equal(got, brute_force.points(mask, spacing, convention)[0])
+
+
+def test_the_platipy_preset_is_itks_contour_on_its_distance_map():
+    rng = np.random.default_rng(4)
+    masks, spacing = [blob(rng, (9, 12, 15), 0.4) for _ in range(2)], (2.5, 0.8, 1.1)
+    images = [sitk.GetImageFromArray(mask.astype(np.uint8)) for mask in masks]
+    for image in images:
+        image.SetSpacing(spacing[::-1])
+    found = [
+        sitk.GetArrayFromImage(sitk.SignedMaurerDistanceMap(other, False, False, True))[
+            sitk.GetArrayFromImage(sitk.LabelContour(own)) == 1
+        ]
+        for own, other in (images, images[::-1])
+    ]
+    got = mg.measure(*masks, "assd", convention="platipy", spacing=spacing)
+    assert got["assd"] == pytest.approx(np.abs(np.concatenate(found)).mean(), rel=1e-6)
+
+
+def test_a_signature_states_a_target_only_if_it_is_another():
+    old = "points=face-border weights=unit percentile=linear directions=max distance=euclidean"
+    assert mg.PRESETS["monai"].signature == f"{old} edge=border nsd=pooled"
+    assert all(mg.Convention.parse(each.signature) == each for each in EVERY)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from maskgauge.core.convention import Convention
+from maskgauge.core.convention import Convention, Weights
 from maskgauge.core.values import Point
 from maskgauge.reference.distances import Floats
 from maskgauge.reference.jit.threads import each, threads
@@ -28,7 +28,7 @@ class SurfaceSide:
     other: Surface | None
     origin: Floats
 
-    def sizes(self) -> Floats:
+    def sizes(self, weights: Weights) -> Floats:
         return self.own.sizes if self.own else np.empty(0)
 
     def places(self) -> Floats:

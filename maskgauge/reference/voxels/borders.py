@@ -14,13 +14,26 @@ from maskgauge.reference.voxels.packing import Words
 _ONE, _TOP = np.uint64(1), np.uint64(63)
 
 
-def border(mask: Bits, *, full: bool, open_in: tuple[int, ...] | None = None) -> Bits:
-    """Return the voxels with a background face neighbour or, if `full`, any such neighbour.
+def border(
+    mask: Bits,
+    points: str = "face-border",
+    open_in: tuple[int, ...] | None = None,
+    *,
+    full: bool = False,
+) -> Bits:
+    """Return the mask less its erosion by the neighbourhood that `points` names.
 
     With `open_in`, the shape of the image, what lies outside the image is not background.
     """
+    points = "full-border" if full else points
     solid = mask.words if open_in is None else mask.words | _outside(mask, open_in)
-    return Bits(_border(mask.words, solid, full), mask.origin)
+    flat = points == "xyz-slice-border" and mask.ndim == 3
+    along = solid if flat else _eroded_along_rows(solid)
+    # The rows one step away are read from `beside`, and those a diagonal step away from `aslant`.
+    beside = solid if points == "face-border" else along
+    aslant = solid if points in ("face-border", "face-edge-border") else along
+    planes, diagonals = points != "zyx-slice-border", points != "face-border"
+    return Bits(_border(mask.words, along, beside, aslant, planes, diagonals), mask.origin)
 
 
 def corners(mask: Bits) -> Bits:
@@ -65,28 +78,38 @@ def _before(words: Words, i: int) -> np.uint64:
 
 
 @kernel
-def _border(mask: Words, solid: Words, full: bool) -> Words:
-    plane, row = _strides(mask)
-    voxels, around = mask.reshape(-1), solid.reshape(-1)
-    along = np.zeros(len(voxels), np.uint64)  # solid, and so are the columns before and after
-    for i in range(1, len(voxels) - 1):
+def _eroded_along_rows(solid: Words) -> Words:
+    """AND each word with itself shifted a column to either side."""
+    around = solid.reshape(-1)
+    along = np.empty(len(around), np.uint64)
+    for i in range(1, len(around) - 1):
         after = (_at(around, i) >> _ONE) | (_at(around, i + 1) << _TOP)
         along[np.uint64(i)] = _before(around, i) & _at(around, i) & after
     along[0] = around[0] & (around[0] << _ONE) & ((around[0] >> _ONE) | (around[1] << _TOP))
-    along[-1] = around[-1] & (around[-1] >> _ONE) & _before(around, len(voxels) - 1)
-    beside = along if full else around
-    diagonal = row if full else 0
+    along[-1] = around[-1] & (around[-1] >> _ONE) & _before(around, len(around) - 1)
+    return along.reshape(solid.shape)
+
+
+@kernel
+def _border(
+    mask: Words, along: Words, beside: Words, aslant: Words, planes: bool, diagonals: bool
+) -> Words:
+    """Finish the erosion by ANDing the 3×3 rows round each word, and take it from the mask."""
+    plane, row = _strides(mask)
+    plane, diagonal = plane * planes, row * diagonals
+    voxels, own, near, far = mask.ravel(), along.ravel(), beside.ravel(), aslant.ravel()
     found = np.zeros(len(voxels), np.uint64)
     for i in range(plane + row, len(voxels) - plane - row):
-        inner = _at(along, i) & _at(beside, i - row) & _at(beside, i + row)
+        inner = _at(own, i) & _at(near, i - row) & _at(near, i + row)
         for j in (i - plane, i + plane):
-            inner &= _at(beside, j - diagonal) & _at(beside, j) & _at(beside, j + diagonal)
+            inner &= _at(far, j - diagonal) & _at(near, j) & _at(far, j + diagonal)
         found[np.uint64(i)] = _at(voxels, i) & ~inner
     return found.reshape(mask.shape)
 
 
 @kernel
 def _corners(mask: Words) -> Words:
+    """A corner is mixed where the OR of its voxels differs from their AND."""
     plane, row = _strides(mask)
     voxels = mask.reshape(-1)
     found = np.zeros(len(voxels), np.uint64)
@@ -104,6 +127,7 @@ def _corners(mask: Words) -> Words:
 
 @kernel
 def _codes(mask: Words, indices: Indices) -> NDArray[np.uint8]:
+    """Gather two neighbouring bits from each of the four rows that meet at a corner."""
     plane, row = _strides(mask)
     voxels = mask.reshape(-1)
     codes = np.empty(indices.shape[1], np.uint8)

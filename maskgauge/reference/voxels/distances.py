@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from maskgauge.core.convention import Convention
+from maskgauge.core.convention import Convention, Weights
 from maskgauge.core.values import Point
 from maskgauge.reference.distances import Floats
 from maskgauge.reference.jit.threads import each
@@ -27,8 +27,9 @@ class LatticeSide:
     steps: Steps
     convention: Convention
 
-    def sizes(self) -> Floats:
-        return marching.sizes(self.steps[-self.mask.ndim :])[corner_codes(self.mask, self.indices)]
+    def sizes(self, weights: Weights) -> Floats:
+        table = marching.faces if weights == "faces" else marching.sizes
+        return table(self.steps[-self.mask.ndim :])[corner_codes(self.mask, self.indices)]
 
     def places(self) -> Floats:
         return self._placed(self.indices.T)
@@ -54,21 +55,24 @@ def on_lattice(
 ) -> list[LatticeSide]:
     """Return the distances from each mask. Filled masks list only the voxels outside the other."""
     steps = (spacing[0] if len(spacing) == 3 else 1.0, spacing[-2], spacing[-1])
-    full = convention.points == "full-border"
     open_in = shape if convention.edge == "open" else None
-    # Seen from outside, the nearest voxel of a filled mask is on its face border.
-    outlines = [
-        corners(mask)
-        if convention.points == "corner-grid"
-        else border(mask, full=full, open_in=open_in)
-        for mask in masks
-    ]
+
+    def outline(mask: Bits, points: str) -> Bits:
+        if points == "corner-grid":
+            return corners(mask)
+        # Seen from outside, the nearest voxel of a filled mask is on its face border.
+        return border(mask, "face-border" if points == "filled" else points, open_in)
+
+    outlines = [outline(mask, convention.points) for mask in masks]
 
     def search(source: int) -> LatticeSide:
         mask, other, target = masks[source], masks[1 - source], outlines[1 - source]
-        indices = (
-            mask.without(other) if convention.points == "filled" else outlines[source]
-        ).indices()
+        own = mask.without(other) if convention.points == "filled" else outlines[source]
+        if convention.target != "same":
+            target = outline(other, convention.target)
+        if convention.target == "filled":  # a point inside the other mask is its own nearest
+            target = Bits(target.words | own.words & other.words, target.origin)
+        indices = own.indices()
         return LatticeSide(
             distances=nearest(indices, target, steps, convention.distance),
             indices=indices,

@@ -39,3 +39,13 @@ def sizes(spacing: tuple[float, ...]) -> Floats:
     spans = sides[:, 0] if len(spacing) == 2 else np.cross(sides[:, 0], sides[:, 1]) / 2
     codes = np.repeat(np.arange(len(table)), [len(cell) for cell in table])
     return np.asarray(np.bincount(codes, np.linalg.norm(spans, axis=1), len(table)), np.float64)
+
+
+@lru_cache(maxsize=64)
+def faces(spacing: tuple[float, ...]) -> Floats:
+    """Return the exposed voxel faces in the cell of each code, each shared among its corners."""
+    ndim = len(spacing)
+    cells = (np.arange(2**2**ndim)[:, None] >> np.arange(2**ndim) & 1).reshape(-1, *(2,) * ndim)
+    exposed = [np.diff(cells, axis=1 + axis).reshape(len(cells), -1) != 0 for axis in range(ndim)]
+    shares = np.prod(spacing) / np.array(spacing) / 2 ** (ndim - 1)
+    return np.asarray(shares @ np.sum(exposed, axis=2), np.float64)
