@@ -243,6 +243,6 @@ def _fields(metric: Metric) -> tuple[str, ...]:
 
 
 def _as_slab(pair: MaskPair) -> MaskPair:
-    """Put an empty slice on each side, or the reference would take the volume for an image."""
+    """Put an empty slice on each side, or maskgauge would take the volume for an image."""
     masks = np.pad(np.stack([pair.reference, pair.prediction])[..., None], [(0, 0)] * 3 + [(1, 1)])
     return MaskPair.of(masks[0], masks[1], (*pair.spacing, 1.0))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from maskgauge.adapters.table import Adapter
 from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MaskPair
+from maskgauge.harness.functions.excerpts import bound, needed
 from maskgauge.harness.runs.packed import pack
 
 _MOST_BLOCKS = 12
@@ -111,7 +112,9 @@ def _only_call(
     settings = dict(defaults) | {name: repr(value) for name, value in options.items()}
     assigned = ast.parse("\n".join(f"{name} = {value}" for name, value in settings.items())).body
     earlier = [each for each in [*module.body, *assigned, *body] if each is not calls]
-    return _needed(list(map(_bare, earlier)), ast.parse("\n".join(ending)).body)
+    lines = [*map(_bare, earlier), *(end := ast.parse("\n".join(ending)).body)]
+    acting = [each for each in lines if not bound(each) and not _is_inert(each)]
+    return needed(lines, set(), acting + end)
 
 
 def _bare(statement: ast.stmt) -> ast.stmt:
@@ -125,30 +128,6 @@ def _bare(statement: ast.stmt) -> ast.stmt:
             if isinstance(node, ast.arg):
                 node.annotation = None
     return statement
-
-
-def _needed(earlier: list[ast.stmt], ending: list[ast.stmt]) -> list[ast.stmt]:
-    """Return `ending`, after those of `earlier` that it depends on or that act on their own."""
-    kept = {each for each in earlier if not _bound(each) and not _is_inert(each)}
-    while True:
-        nodes = (node for each in [*kept, *ending] for node in ast.walk(each))
-        used = {node.id for node in nodes if isinstance(node, ast.Name)}
-        more = {each for each in earlier if _bound(each) & used} - kept
-        if not more:
-            return [*(each for each in earlier if each in kept), *ending]
-        kept |= more
-
-
-def _bound(statement: ast.stmt) -> set[str]:
-    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
-        return {statement.name}
-    names = set()
-    for node in ast.walk(statement):
-        if isinstance(node, ast.alias):
-            names.add((node.asname or node.name).partition(".")[0])
-        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-            names.add(node.id)
-    return names
 
 
 def _is_inert(statement: ast.stmt) -> bool:

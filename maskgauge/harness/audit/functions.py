@@ -12,7 +12,7 @@ from typing import Any
 
 from maskgauge.adapters.table import ANY_METRIC, REFERENCE, Adapter
 from maskgauge.core.errors import InputError
-from maskgauge.harness.audit.excerpts import excerpt
+from maskgauge.harness.functions.excerpts import excerpt
 
 MODULE = "maskgauge.adapters.function"
 

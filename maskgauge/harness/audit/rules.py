@@ -14,7 +14,7 @@ import numpy as np
 from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MaskPair
 from maskgauge.harness.audit import probes
-from maskgauge.harness.audit.trial import Breach, Trial, near
+from maskgauge.harness.audit.trial import Breach, Trial
 from maskgauge.harness.definitions import fraction_slip, variants
 
 Check = Callable[[Trial, MaskPair], Breach | None]
@@ -212,11 +212,11 @@ def _spacing(trial: Trial, pair: MaskPair) -> Breach | None:
         return _misread(trial, trial.judge(uneven, "spacing", expected))
     # Without a definition, only the order of two values that lie far apart can tell.
     other, others = trial(reverse).value, trial.definition.value(reverse)
-    if near(expected, others, 0.5):
+    if trial.agree(expected, others, 0.5):
         return None
     if got == trial(reverse) == trial(pair):
         return trial.breach("fault", "spacing-ignored", uneven, f"about {expected:.3g}")
-    if (got.value - other) * (expected - others) < 0 and not near(got.value, other, 0.25):
+    if (got.value - other) * (expected - others) < 0 and not trial.agree(got.value, other, 0.25):
         return trial.breach("fault", "spacing-reversed", uneven, other)
     return None
 

@@ -50,8 +50,9 @@ class Trial:
     def stored(self, pair: MaskPair) -> MaskPair:
         return probes.stored(pair, self.dtype)
 
-    def agree(self, first: float, second: float) -> bool:
-        return near(first, second, self.subject.margin)
+    def agree(self, first: float, second: float, slack: float = 0) -> bool:
+        voxel = 100 if self.subject.is_function else 1  # a function may round to two decimals
+        return agree(first, second, max(slack, self.subject.margin), voxel)
 
     def follows(self, value: float, pair: MaskPair) -> bool:
         """Whether a definition that fits gives `value`."""
@@ -78,16 +79,9 @@ class Trial:
         expected = self.definition.value(pair) if self.naming.fits else alike
         if got.status != "value":
             return self.failure(pair, kind, expected)
-        if self.naming.fits:
-            right = self.follows(got.value, pair)
-        else:
-            right = near(got.value, alike, max(slack, self.subject.margin))
+        value = got.value
+        right = self.follows(value, pair) if self.naming.fits else self.agree(value, alike, slack)
         return None if right else self.breach("fault", kind, pair, expected)
 
     def breach(self, verdict: Verdict, kind: str, pair: MaskPair, expected: float | str) -> Breach:
         return Breach(verdict=verdict, kind=kind, pair=pair, got=self(pair), expected=expected)
-
-
-def near(first: float, second: float, margin: float) -> bool:
-    """Whether a difference is too small to be called a fault: within `margin` of a voxel."""
-    return agree(first, second, margin) or abs(first - second) <= margin

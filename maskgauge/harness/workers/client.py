@@ -193,7 +193,7 @@ class Worker:
     def measure_under(
         self, pair: MaskPair, metrics: Iterable[str | Metric], conventions: Sequence[Convention]
     ) -> list[dict[str, Outcome]]:
-        """Return the outcomes under each convention. Only the reference has more than its own."""
+        """Return the outcomes under each convention. Only maskgauge has more than its own."""
         row, asked = self.adapter, Metric.parse_all(metrics)
         if ANY_METRIC not in row.metrics and set(conventions) != {row.convention}:
             raise MaskgaugeError(f"{row.name} measures under its own convention only")

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import maskgauge as mg
-from maskgauge.harness.audit.excerpts import excerpt
+from maskgauge.harness.functions.excerpts import excerpt
 from maskgauge.harness.audit.result import KINDS
 
 SCRIPT = """\

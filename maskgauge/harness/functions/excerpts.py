@@ -6,7 +6,7 @@ neither, so it runs only the statements that the function depends on.
 
 import ast
 import symtable
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence, Set
 
 from maskgauge.core.errors import InputError, unknown
 
@@ -29,27 +29,11 @@ def excerpt(source: str, name: str, file: str) -> str:
         body = [each for each in ast.parse(source).body if not _is_main_guard(each)]
     except (SyntaxError, ValueError, RecursionError) as error:
         raise InputError(f"{file} is not valid Python: {error}") from None
-    names = {each: _names(each) for each in body}
-    imported = {it for each in body for node in _at_once(each) for it in _imports(node)}
-    if "*" not in imported and not any(name in bound for bound, _ in names.values()):
+    if not {name, "*"} & {it for each in body for it in bound(each)}:
         functions = [each.name for each in body if isinstance(each, _DEFINITIONS)]
         raise unknown("function", name, functions or ["none: the file defines no function"])
-
-    def sets(statement: ast.stmt) -> set[str]:
-        bound, used = names[statement]
-        if name in used and name not in bound and not isinstance(statement, _DEFINITIONS):
-            return set()  # the script's own work
-        if _is_setting(statement):
-            return {name}
-        # ``np.Inf = np.inf`` changes a module, and ``np.save(...)`` does not.
-        patches = isinstance(statement, ast.Assign | ast.If | ast.Try) and not _calls(statement)
-        return bound | (set(_changed(statement)) - (set() if patches else imported))
-
-    gives = {each: sets(each) for each in body}
-    needed, kept = {name}, set[ast.stmt]()
-    while more := [each for each in body if each not in kept and gives[each] & needed]:
-        kept.update(more)
-        needed.update(*(names[each][1] for each in more))
+    usable = [each for each in body if not _is_work(each, name)]
+    kept = needed(usable, {name}, list(filter(_is_setting, usable)))
     lines = source.split("\n")
     left = [""] * len(lines)
     for each in kept:
@@ -62,17 +46,42 @@ def excerpt(source: str, name: str, file: str) -> str:
     return "\n".join(left).rstrip()
 
 
-def _names(statement: ast.stmt) -> tuple[set[str], set[str]]:
-    """Return the globals that a statement binds, and those that it reads at any time."""
-    top = symtable.symtable(ast.unparse(statement), "script", "exec")
-    bound = {it.get_name() for it in top.get_symbols() if it.is_assigned() or it.is_imported()}
-    used, scopes = set(), [top]
+def needed(body: Sequence[ast.stmt], names: Set[str], kept: Sequence[ast.stmt]) -> list[ast.stmt]:
+    """Return those of `body` that are `kept`, and all that they or the global `names` depend on."""
+    imported = {it for each in body for node in _at_once(each) for it in _imports(node)}
+
+    def sets(statement: ast.stmt) -> set[str]:
+        # ``np.Inf = np.inf`` changes a module, and ``np.save(...)`` does not.
+        patches = isinstance(statement, ast.Assign | ast.If | ast.Try) and not _calls(statement)
+        return bound(statement) | (set(_changed(statement)) - (set() if patches else imported))
+
+    left = {each: sets(each) for each in body if each not in kept}
+    wanted = set(names).union(*map(_used, kept))
+    while more := [each for each in left if left[each] & wanted]:
+        wanted.update(*map(_used, more))
+        left = {each: left[each] for each in left if each not in more}
+    return [each for each in body if each not in left]
+
+
+def bound(statement: ast.stmt) -> set[str]:
+    """Return the globals that a statement binds, with ``*`` for an import of all."""
+    symbols = symtable.symtable(ast.unparse(statement), "script", "exec").get_symbols()
+    star = {it for node in _at_once(statement) for it in _imports(node)} & {"*"}
+    return star | {it.get_name() for it in symbols if it.is_assigned() or it.is_imported()}
+
+
+def _used(statement: ast.stmt) -> set[str]:
+    """Return the globals that a statement reads at any time."""
+    scopes = [symtable.symtable(ast.unparse(statement), "script", "exec")]
     for scope in scopes:
         scopes += scope.get_children()
-        used |= {
-            it.get_name() for it in scope.get_symbols() if it.is_global() and it.is_referenced()
-        }
-    return bound, used
+    symbols = (it for scope in scopes for it in scope.get_symbols())
+    return {it.get_name() for it in symbols if it.is_global() and it.is_referenced()}
+
+
+def _is_work(statement: ast.stmt, name: str) -> bool:
+    """Whether it is the script's own use of the function."""
+    return not isinstance(statement, _DEFINITIONS) and name in _used(statement) - bound(statement)
 
 
 def _at_once(node: ast.AST) -> Iterator[ast.AST]:
