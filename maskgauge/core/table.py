@@ -5,6 +5,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 from maskgauge.core.errors import MaskgaugeError
@@ -79,6 +80,19 @@ class Table:
             for index in range(len(self.columns))
         ]
 
+    def without(self, **idle: bool) -> "Table":
+        """Return the table less the named columns that are marked as saying nothing."""
+        kept = [not idle.get(column.name) for column in self.columns]
+        rows = [list(compress(row, kept)) for row in self.rows]
+        return replace(self, columns=list(compress(self.columns, kept)), rows=rows)
+
+    def head(self, count: int, remedy: str) -> "Table":
+        """Return the first rows. If there are more, a note says so and ends with `remedy`."""
+        if len(self.rows) <= count:
+            return self
+        note = f"The first {count:,} of {len(self.rows):,} rows. {remedy}"
+        return replace(self, rows=self.rows[:count], notes=[note, *self.notes])
+
     def to_frame(self) -> Any:
         """Return the rows, unrounded, as a pandas DataFrame."""
         try:
@@ -124,8 +138,4 @@ class Tabular(ABC):
         return self.table().to_frame()
 
     def _repr_html_(self) -> str:
-        table = self.table()
-        if len(table.rows) > _SHOWN_ROWS:
-            note = f"The first {_SHOWN_ROWS} of {len(table.rows)} rows. to_frame() has them all."
-            table = replace(table, rows=table.rows[:_SHOWN_ROWS], notes=[*table.notes, note])
-        return table.to_html()
+        return self.table().head(_SHOWN_ROWS, "to_frame() has them all.").to_html()

@@ -1,7 +1,6 @@
 """A result as one HTML page that asks the network for nothing."""
 
 import base64
-from dataclasses import replace
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -44,8 +43,9 @@ def save_report(result: Result, path: str | Path) -> None:
     template = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     environment = jinja2.Environment(autoescape=True, trim_blocks=True)
     environment.filters["address"] = _address
+    shown = [one.head(_MOST_ROWS, f"maskgauge table --table {one.label} has all.") for one in found]
     page = environment.from_string(template).render(
-        content, tables=list(map(_capped, found)), bibtex=to_bibtex(*found), version=__version__
+        content, tables=shown, bibtex=to_bibtex(*found), version=__version__
     )
     write_atomically(path, page)
 
@@ -98,16 +98,6 @@ def _of_scores(result: ScoredDataset) -> dict[str, Any]:
             if Metric.parse(name).needs_convention
         },
     }
-
-
-def _capped(table: Table) -> Table:
-    if len(table.rows) <= _MOST_ROWS:
-        return table
-    note = (
-        f"The first {_MOST_ROWS:,} of {len(table.rows):,} rows. "
-        f"maskgauge table prints them all with --table {table.label}."
-    )
-    return replace(table, rows=table.rows[:_MOST_ROWS], notes=[note, *table.notes])
 
 
 def _address(figure: Figure) -> str:

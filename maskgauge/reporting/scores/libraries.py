@@ -1,20 +1,19 @@
-"""The real libraries' values on a dataset, held to the reference's under their conventions."""
+"""The real libraries' values on a dataset, held to maskgauge's under their conventions."""
 
 from collections import Counter
 from collections.abc import Iterator
 
 from maskgauge.core.agreement import agree
-from maskgauge.core.metric import Metric
-from maskgauge.core.table import Column, Table
+from maskgauge.core.table import Table
 from maskgauge.datasets.results import Entry, Scores
-from maskgauge.reporting.scores.words import counted, place, signature
+from maskgauge.reporting.scores.words import counted, place, table_of
 
 _VERDICTS = ("equal", "different", "failed", "unsupported", "other on empty")
 
 
 def _verdicts(scores: Scores, name: str) -> Iterator[tuple[str, Entry, str, float | str]]:
     """Yield the verdict, entry, metric and library's answer for each value that it was asked."""
-    tolerance = scores.tolerances[name]
+    tolerance, metrics = scores.tolerances[name], scores.settings.parsed_metrics()
     for entry in scores.every_entry():
         if entry.score is None:
             continue
@@ -23,7 +22,7 @@ def _verdicts(scores: Scores, name: str) -> Iterator[tuple[str, Entry, str, floa
             if isinstance(given, str):
                 verdict = "unsupported" if given.startswith("unsupported") else "failed"
             else:
-                voxel = min(entry.pair.spacing) ** Metric.parse(metric).length_power
+                voxel = min(entry.pair.spacing) ** metrics[metric].length_power
                 verdict = "equal" if agree(given, expected, tolerance, voxel) else "different"
             if entry.score.empty_masks and verdict in ("different", "failed"):
                 verdict = "other on empty"
@@ -53,16 +52,12 @@ def library_findings(scores: Scores) -> list[str]:
 
 
 def libraries_table(scores: Scores) -> Table:
-    """Return how many of each library's values equal the reference's."""
+    """Return how many of each library's values equal maskgauge's."""
     counts = {name: Counter(one[0] for one in _verdicts(scores, name)) for name in scores.libraries}
-    return Table(
-        label="libraries",
-        title="The real libraries against the reference, in values",
-        columns=[Column(name=name) for name in ("adapter", "version", *_VERDICTS)],
-        rows=[
-            (name, library.version, *(counts[name][verdict] for verdict in _VERDICTS))
-            for name, library in scores.libraries.items()
-        ],
-        notes=["Other on empty: a mask is empty, and the library raises or has its own policy."],
-        signature=signature(scores),
-    )
+    rows = [
+        (name, library.version, *(counts[name][verdict] for verdict in _VERDICTS))
+        for name, library in scores.libraries.items()
+    ]
+    title = "The real libraries against maskgauge, in values"
+    note = "Other on empty: a mask is empty, and the library raises or has its own policy."
+    return table_of(scores, "libraries", title, ("adapter", "version", *_VERDICTS), rows, note)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from maskgauge.core.empty import POLICIES
 from maskgauge.core.table import Cell, Column, Table
 from maskgauge.datasets.ranking import defined_mean
 from maskgauge.datasets.results import Entry, Scores
-from maskgauge.reporting.scores.words import metric_heading, signature, unit_of
+from maskgauge.reporting.scores.words import metric_heading, names_of, signature, table_of, unit_of
 
 ROW_COLUMNS = ("method", "case", "label", "convention", "metric", "value", "status")
 
@@ -20,44 +20,20 @@ def rows_table(scores: Scores) -> Table:
     settings = scores.settings
     units = {metric: unit_of(scores, metric) for metric in settings.metrics}
     entries = scores.every_entry()
-    values = scores.values(scores.empty).reshape(len(entries), len(settings.conventions), -1)
+    values = scores.values(scores.empty).reshape(len(entries), -1)
+    keys = list(product(settings.conventions, settings.metrics))
     rows = []
     for entry, own in zip(entries, values, strict=True):
-        names, status, cause = (
-            (entry.pair.method, entry.pair.case, entry.label),
-            entry.status,
-            entry.cause,
-        )
-        cliffs = (
-            {(one.convention, one.metric) for one in entry.score.cliffs} if entry.score else set()
-        )
-        for convention, by_metric in zip(settings.conventions, own.tolist(), strict=True):
-            for metric, value in zip(settings.metrics, by_metric, strict=True):
-                note = "on a cliff" if (convention, metric) in cliffs else cause
-                library = _library_cells(entry, convention, metric) if settings.adapters else ()
-                rows.append(
-                    (
-                        *names,
-                        convention,
-                        metric,
-                        value,
-                        status,
-                        units[metric],
-                        scores.empty,
-                        note,
-                        *library,
-                    )
-                )
+        names, status, cause = names_of(entry), entry.status, entry.cause
+        cliffs = entry.score.cliffs if entry.score else ()
+        notes = {(one.convention, one.metric): "on a cliff" for one in cliffs}
+        for key, value in zip(keys, own.tolist(), strict=True):
+            library = _library_cells(entry, *key) if settings.adapters else ()
+            rest = (units[key[1]], scores.empty, notes.get(key, cause), *library)
+            rows.append((*names, *key, value, status, *rest))
     library_columns = ("library_value", "library_note") if settings.adapters else ()
-    return Table(
-        label="scores",
-        title="Every value",
-        columns=[
-            Column(name=name) for name in (*ROW_COLUMNS, "unit", "empty", "note", *library_columns)
-        ],
-        rows=rows,
-        signature=signature(scores),
-    )
+    columns = (*ROW_COLUMNS, "unit", "empty", "note", *library_columns)
+    return table_of(scores, "scores", "Every value", columns, rows)
 
 
 def _library_cells(entry: Entry, adapter: str, metric: str) -> tuple[Cell, str]:
@@ -115,23 +91,11 @@ def means_table(scores: Scores, *, by_label: bool) -> Table:
         notes=[policy],
         signature=signature(scores),
     )
-    return without_columns(
-        table, label=not by_label, method=len(methods) == 1, errors=not scores.errors
-    )
+    return table.without(label=not by_label, method=len(methods) == 1, errors=not scores.errors)
 
 
 def policy_meaning(policy: str) -> str:
     return POLICIES.get(policy, f"a miss lies {policy} away; two empty masks are undefined")
-
-
-def without_columns(table: Table, **idle: bool) -> Table:
-    """Drop the named columns that are marked as saying nothing."""
-    kept = [index for index, column in enumerate(table.columns) if not idle.get(column.name)]
-    return replace(
-        table,
-        columns=[table.columns[index] for index in kept],
-        rows=[[row[index] for index in kept] for row in table.rows],
-    )
 
 
 def problems_table(scores: Scores) -> Table:

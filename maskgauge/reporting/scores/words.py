@@ -1,9 +1,9 @@
 """How the sentences and tables of a scoring name things."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from maskgauge.core.metric import Metric
 from maskgauge.core.signature import signature as line
+from maskgauge.core.table import Cell, Column, Table
 from maskgauge.datasets.results import Entry, Scores
 
 CHOICE_NAMES = {
@@ -28,7 +28,8 @@ def listed(words: Iterable[str]) -> str:
 
 
 def unit_of(scores: Scores, metric: str) -> str:
-    return ["", scores.unit, f"{scores.unit}^2"][Metric.parse(metric).length_power]
+    power = scores.settings.parsed_metrics()[metric].length_power
+    return ["", scores.unit, f"{scores.unit}^2"][power]
 
 
 def metric_heading(scores: Scores, metric: str) -> str:
@@ -38,6 +39,10 @@ def metric_heading(scores: Scores, metric: str) -> str:
 
 def amount(scores: Scores, metric: str, value: float) -> str:
     return f"{value:.4g} {unit_of(scores, metric)}".strip()
+
+
+def names_of(entry: Entry) -> tuple[str, str, str]:
+    return entry.pair.method, entry.pair.case, entry.label
 
 
 def place(scores: Scores, entry: Entry, *, label: bool = True) -> str:
@@ -60,3 +65,19 @@ def signature(scores: Scores, empty: bool = True) -> list[str]:
         )
         for name, choices in scores.settings.conventions.items()
     ]
+
+
+def table_of(
+    scores: Scores,
+    label: str,
+    title: str,
+    names: Iterable[str],
+    rows: Sequence[Sequence[Cell]],
+    *notes: str,
+    empty: bool = True,
+) -> Table:
+    """Return a signed table. Unless `empty`, its rows name their own empty policy."""
+    columns, signed = [Column(name=name) for name in names], signature(scores, empty)
+    return Table(
+        label=label, title=title, columns=columns, rows=rows, notes=notes, signature=signed
+    )
