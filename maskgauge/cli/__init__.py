@@ -1,1 +1,1 @@
-"""One module a verb: arguments, printing and exit codes."""
+"""The verbs: arguments, printing and exit codes."""

@@ -14,7 +14,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from maskgauge._version import __version__
-from maskgauge.cli import audit, check, diff, drift, match, report, run, score, table
+from maskgauge.cli import audit, comparing, match, report, run, score, table
 from maskgauge.cli import list as catalogue
 from maskgauge.core.errors import MaskgaugeError
 
@@ -58,8 +58,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for verb in (catalogue, run, table, report, check, diff, drift, score, audit, match):
-    app.command(verb.__name__.rpartition(".")[2])(_guarded(verb.main))
+_VERBS: dict[str, Callable[..., None]] = {
+    **{"list": catalogue.main, "run": run.main, "table": table.main, "report": report.main},
+    **{"check": comparing.check, "diff": comparing.diff, "drift": comparing.drift},
+    **{"score": score.main, "audit": audit.main, "match": match.main},
+}
+for name, verb in _VERBS.items():
+    app.command(name)(_guarded(verb))
 
 
 def _print_version(asked: bool) -> None:

@@ -1,6 +1,8 @@
 """``maskgauge run``."""
 
+import itertools
 import shlex
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -23,7 +25,7 @@ def main(
         str | None,
         typer.Option(
             metavar="A,B",
-            help="For the reference, beside each library's own. By default, each kind of points.",
+            help="For maskgauge, beside each library's own. By default, each kind of points.",
         ),
     ] = None,
     python: PythonOption = None,
@@ -59,11 +61,8 @@ def main(
 
 def _unused(stem: str) -> Path:
     """Make the first of STEM-1, STEM-2, ... that does not exist."""
-    number = 1
-    while True:
-        try:
+    for number in itertools.count(1):
+        with suppress(FileExistsError):
             Path(f"{stem}-{number}").mkdir(parents=True)
-        except FileExistsError:
-            number += 1
-        else:
-            return Path(f"{stem}-{number}")
+            break
+    return Path(f"{stem}-{number}")

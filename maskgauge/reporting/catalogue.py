@@ -9,6 +9,7 @@ from maskgauge.core.convention import CHOICES, PRESETS
 from maskgauge.core.kinds import ALIASES, KINDS
 from maskgauge.core.metric import Metric
 from maskgauge.core.table import Cell, Column, Table
+from maskgauge.harness.runs.run import shown
 from maskgauge.harness.workers.installs import installed
 from maskgauge.shapes.suites import SUITES
 
@@ -36,17 +37,13 @@ def catalogue() -> list[Table]:
         _table(
             "adapters",
             ["adapter", "library", "offers, among others"],
-            ([row.name, _presence(row, here), _offers(row)] for row in adapters().values()),
+            ([shown(row.name), _presence(row, here), _offers(row)] for row in adapters().values()),
             *(
                 f"To get {row.name}: {row.how_to_install}"
                 for row in adapters().values()
                 if not row.side_install and canonicalize_name(row.distribution) not in here
             ),
-            *(
-                ["Those on the side go into a cache when first named, as in `run --adapters NAME`."]
-                if any(row.side_install for row in adapters().values())
-                else []
-            ),
+            "Those on the side go into a cache when first named, as in `run --adapters NAME`.",
         ),
     ]
 

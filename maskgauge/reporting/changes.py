@@ -12,6 +12,7 @@ from maskgauge.core.errors import MaskgaugeError
 from maskgauge.core.table import Column, Table
 from maskgauge.harness.drift.comparison import DRIFT, Cause, Comparison, Step, Verdict
 from maskgauge.harness.drift.conditions import ANYWHERE
+from maskgauge.harness.runs.run import shown
 from maskgauge.reporting.formats import markdown_text, printable, wrapped
 
 _MOST_NAMES = 6
@@ -21,7 +22,7 @@ def require_complete(comparison: Comparison) -> None:
     """Raise if a library could not be compared."""
     if comparison.not_compared:
         raise MaskgaugeError(
-            f"could not compare {', '.join(comparison.not_compared)}: "
+            f"could not compare {', '.join(map(shown, comparison.not_compared))}: "
             "measure it on both sides, or choose the others with --adapters"
         )
 
@@ -36,18 +37,18 @@ def comparison_tables(comparison: Comparison) -> list[Table]:
             for name in ("implementation", "from", "to", "tolerance", *get_args(Verdict))
         ],
         rows=[
-            [step.name, step.old, step.new, f"{step.tolerance:g}"]
+            [shown(step.name), step.old, step.new, f"{step.tolerance:g}"]
             + [step.counts[verdict] for verdict in get_args(Verdict)]
             for step in comparison.steps
         ],
         notes=_not_compared(comparison),
         signature=comparison.signature,
     )
-    causes = causes_table(comparison)
+    causes = _causes_table(comparison)
     return [verdicts, *([causes] if causes.rows else []), comparison.table()]
 
 
-def causes_table(comparison: Comparison) -> Table:
+def _causes_table(comparison: Comparison) -> Table:
     """Return one row for each cause, with its smallest example."""
     names = ("implementation", "from", "to", "metrics", "change", "cause", "outcomes", "example")
     return Table(
@@ -56,8 +57,9 @@ def causes_table(comparison: Comparison) -> Table:
         columns=[Column(name=name) for name in names],
         rows=[
             [
-                *(step.name, step.old, step.new, ", ".join(cause.metrics), _transitions(cause)),
-                *(cause.description.replace("`", ""), len(cause.changes), example(cause)),
+                *(shown(step.name), step.old, step.new, ", ".join(cause.metrics)),
+                *(_transitions(cause), cause.description.replace("`", "")),
+                *(len(cause.changes), example(cause)),
             ]
             for step in comparison.steps
             for cause in step.causes
@@ -155,11 +157,11 @@ def _opening(comparison: Comparison) -> list[str]:
 
 
 def _not_compared(comparison: Comparison) -> list[str]:
-    return [f"{name} was not compared: {why}." for name, why in comparison.not_compared.items()]
+    return [f"{shown(it)} was not compared: {why}." for it, why in comparison.not_compared.items()]
 
 
 def _merged(steps: Sequence[Step]) -> list[Step]:
-    """Count the reference's many conventions as one step, apart from those that changed."""
+    """Count maskgauge's many conventions as one step, apart from those that changed."""
     quiet = [step for step in steps if step.adapter == REFERENCE.name and not step.causes]
     if not quiet:
         return list(steps)
@@ -173,7 +175,7 @@ def _merged(steps: Sequence[Step]) -> list[Step]:
 def _counts(step: Step) -> str:
     verdicts = sorted(step.counts, key=lambda verdict: verdict not in DRIFT)
     counts = [f"{step.counts[each]:,} {each}" for each in verdicts if step.counts[each]]
-    return f"{step.name}: {', '.join(counts)} (tolerance {step.tolerance:g})"
+    return f"{shown(step.name)}: {', '.join(counts)} (tolerance {step.tolerance:g})"
 
 
 def _imported(step: Step) -> str:

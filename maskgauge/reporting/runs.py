@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from maskgauge.adapters.table import REFERENCE
 from maskgauge.core.table import Cell, Column, Table
-from maskgauge.harness.runs.run import Reading, Run, Series
+from maskgauge.harness.runs.run import Reading, Run, Series, shown
 
 _HEADLINE = ("hd", "hd95", "mhd", "assd", "masd", "nsd@2")
 _VOXELS = "Distances are in voxels (each case's finest step); nsd and overlap are fractions."
@@ -66,7 +66,7 @@ def _mean(numbers: Sequence[float]) -> float:
 
 
 def _derived_note(run: Run, metrics: Sequence[str]) -> list[str]:
-    libraries = [each.name for each in run.series if set(each.derived) & set(metrics)]
+    libraries = [each.label for each in run.series if set(each.derived) & set(metrics)]
     derived = [name for name in metrics if any(name in each.derived for each in run.series)]
     note = f"{', '.join(libraries)}: {' and '.join(derived)} from the library's two directed means."
     return [note] if libraries else []
@@ -79,7 +79,7 @@ def _deviation(run: Run) -> Table:
         held = [_held(run, series, metric) for metric in metrics]
         errors = [_mean(list(map(abs, _in_voxels(each)))) if each else None for each in held]
         if any(held):
-            rows.append([series.name, series.held_to, max(map(len, held)), *errors])
+            rows.append([series.label, series.held_to, max(map(len, held)), *errors])
     return Table(
         label="deviation",
         title=f"Mean absolute deviation from the true value, {run.suite} suite",
@@ -101,7 +101,7 @@ def _conformance_notes(run: Run) -> list[str]:
         ]
         if off:
             notes.append(
-                f"{series.name} differs from its convention's reference in {', '.join(off)}: "
+                f"{series.label} differs from its convention's reference in {', '.join(off)}: "
                 f"see maskgauge audit {series.adapter}."
             )
     if len(notes) < len(libraries) and any(series.is_reference for series in run.series):
@@ -122,7 +122,7 @@ def _errors(run: Run) -> Table:
                 worst = sizes.index(max(sizes))
                 rows.append(
                     [
-                        *(metric, series.name, held[0].held_to, len(held)),
+                        *(metric, series.label, held[0].held_to, len(held)),
                         *(_mean(errors), _mean(list(map(abs, errors)))),
                         *(errors[worst], held[worst].case.name),
                         None if series.is_reference else sum(not each.conforms for each in held),
@@ -133,13 +133,13 @@ def _errors(run: Run) -> Table:
         label="errors",
         title=f"Bias, mean absolute error and worst error, {run.suite} suite",
         columns=[
-            Column(name=name) for name in (*headings, "worst error", "worst case", "off reference")
+            Column(name=name) for name in (*headings, "worst error", "worst case", "departures")
         ],
         rows=rows,
         notes=[
             _VOXELS,
             _ONE_TRUTH,
-            "Off reference counts values that are not the reference's under the same convention.",
+            "Departures are values that differ from maskgauge's under the same convention.",
             *_derived_note(run, run.metrics),
         ],
         signature=run.signature(),
@@ -155,7 +155,7 @@ def _discs(run: Run) -> Table:
             rows.append([case.name, f"truth, {of}", *values])
             for series in (series for series in run.series if series.held_to == of):
                 cells = [series.outcome(case.name, name).cell for name in metrics]
-                rows.append([case.name, series.name, *cells])
+                rows.append([case.name, series.label, *cells])
     return Table(
         label="discs",
         title="The published discs",
@@ -183,40 +183,34 @@ def _contours(run: Run) -> Table:
 
 
 def _degenerate(run: Run, metrics: Sequence[str]) -> Table:
-    shown = [
+    listed = [
         series
         for series in run.series
         if not series.is_reference or series.convention == REFERENCE.convention
     ]
     several = len(metrics) > 1
-    names = ["case", *["metric"] * several, *(series.adapter for series in shown)]
+    names = ["case", *["metric"] * several, *(shown(series.adapter) for series in listed)]
     return Table(
         label="degenerate",
         title=f"{'Outcomes' if several else metrics[0]} on the degenerate cases",
         columns=[Column(name=name) for name in names],
         rows=[
-            [case.name, *[metric] * several, *(s.outcome(case.name, metric).cell for s in shown)]
+            [case.name, *[metric] * several, *(s.outcome(case.name, metric).cell for s in listed)]
             for metric in metrics
             for case in run.cases
             if case.family == "degenerate"
         ],
-        notes=["A name is the exception that was raised. The reference measures the face border."],
-        signature=run.signature(shown),
+        notes=["A name is the exception that was raised. maskgauge measures the face border."],
+        signature=run.signature(listed),
     )
 
 
 def _libraries(run: Run) -> Table:
-    first = {series.adapter: series for series in reversed(run.series)}
     rows: list[list[Cell]] = []
-    for series in (series for series in run.series if first[series.adapter] is series):
-        library = series.library
+    for adapter, library in {series.adapter: series.library for series in run.series}.items():
         ran_on = [f"{name} {version}" for name, version in sorted(library.dependencies.items())]
-        rows.append(
-            [
-                *(series.adapter, library.distribution, library.version, library.source),
-                ", ".join([f"Python {library.python}", *ran_on]),
-            ]
-        )
+        beside = ", ".join([f"Python {library.python}", *ran_on])
+        rows.append([shown(adapter), library.distribution, library.version, library.source, beside])
     return Table(
         label="libraries",
         title=f"The libraries that were measured, on {run.platform}",

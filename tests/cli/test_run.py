@@ -108,7 +108,7 @@ def test_list_names_each_choice_and_imports_no_library():
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     starts = {line.split()[0] for line in done.stdout.splitlines() if line}
-    assert {"hd", "dice", "quick", "monai", "reference", *mg.PRESETS} <= starts
+    assert {"hd", "dice", "quick", "monai", "maskgauge", *mg.PRESETS} <= starts
 
 
 # The series that must give each column of the published table. The corner grid's mean is weighted.
@@ -118,16 +118,16 @@ GIVEN_BY = {
         "hd": ["scipy", "monai", "medpy"],
         "mhd": ["monai", "medpy"],
         "hd95_linear": ["monai"],
-        "hd95_inverse_cdf": ["reference face-border inverse-cdf"],
+        "hd95_inverse_cdf": ["maskgauge face-border inverse-cdf"],
     },
     "full-border": {
-        **{column: ["reference full-border"] for column in ("hd", "mhd", "hd95_linear")},
-        "hd95_inverse_cdf": ["reference full-border inverse-cdf"],
+        **{column: ["maskgauge full-border"] for column in ("hd", "mhd", "hd95_linear")},
+        "hd95_inverse_cdf": ["maskgauge full-border inverse-cdf"],
     },
     "corner-grid": {
         **{column: ["deepmind"] for column in ("hd", "mhd", "hd95_weighted")},
-        "hd95_linear": ["reference corner-grid"],
-        "hd95_inverse_cdf": ["reference corner-grid inverse-cdf"],
+        "hd95_linear": ["maskgauge corner-grid"],
+        "hd95_inverse_cdf": ["maskgauge corner-grid inverse-cdf"],
     },
     "truth-filled": {column: ["truth, filled"] for column in ("hd", "mhd")},
     "truth-boundary": {column: ["truth, boundary"] for column in ("hd", "mhd", "hd95_weighted")},

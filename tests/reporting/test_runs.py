@@ -68,7 +68,7 @@ def test_errors_are_in_voxels_and_held_to_the_conventions_truth(tables):
     columns = ("truth", "n", "bias", "mean absolute error", "worst error", "worst case")
     assert [found["right",][name] for name in columns] == ["boundary", 2, -1, 2, -3, "coarse"]
     assert [found["picky",][name] for name in columns] == ["filled", 1, 0.5, 0.5, 0.5, "fine"]
-    assert [found[name,]["off reference"] for name in ("right", "wrong", "crashing")] == [0, 1, 1]
+    assert [found[name,]["departures"] for name in ("right", "wrong", "crashing")] == [0, 1, 1]
 
 
 def test_an_error_does_not_drop_out_of_a_mean(tables):
@@ -81,7 +81,7 @@ def test_an_error_does_not_drop_out_of_a_mean(tables):
 def test_each_value_stands_beside_its_truth_and_reference(tables):
     row = rows(tables["values"], "case,implementation")["coarse", "wrong"]
     columns = ("truth", "reference", "value", "deviation", "status")
-    assert [row[name] for name in columns] == [10, 4, 10, 0, "differs from the reference"]
+    assert [row[name] for name in columns] == [10, 4, 10, 0, "differs from maskgauge"]
 
 
 def test_every_table_has_a_signature(tables):

@@ -10,6 +10,7 @@ from maskgauge.core.jsonl import Format, outcome_from_json, outcome_to_json
 from maskgauge.core.outcome import Library, Outcome
 from maskgauge.core.signature import signature
 from maskgauge.core.table import Column, Table, Tabular
+from maskgauge.harness.runs.run import shown
 
 Verdict = Literal[
     "unchanged",
@@ -109,11 +110,13 @@ class Step:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Comparison(Tabular):
-    """Steps in order. `save_comparison` and `load_comparison` keep it whole.
+    """What `check`, `diff` or `drift` found. `save_comparison` keeps it whole.
 
     Attributes
     ----------
-    not_compared
+    steps : tuple of Step
+        For each library and each pair of sides, the verdicts and the changes by cause.
+    not_compared : mapping of str to str
         Why nothing is known of some libraries. That is never "no drift".
     """
 
@@ -149,7 +152,7 @@ class Comparison(Tabular):
             ],
             rows=[
                 [
-                    *(step.name, step.old, step.new, change.case, change.metric, change.verdict),
+                    *(shown(step.name), step.old, step.new, *change.key, change.verdict),
                     *(change.old.cell, change.new.cell, cause.description),
                 ]
                 for step in self.steps
@@ -175,22 +178,42 @@ class Comparison(Tabular):
 
 
 def save_comparison(comparison: Comparison, path: str | Path) -> Path:
-    """Write `comparison` into the folder `path`, and return the file."""
+    """Save a comparison whole.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        From `check`, `diff` or `drift`.
+    path : str or Path
+        A folder, or a ``.jsonl`` file. Only an unedited comparison is replaced.
+
+    Returns
+    -------
+    Path
+        The file that was written.
+    """
     header = comparison.to_json()
     steps = header.pop("steps")
     return COMPARISON.write(path, header, steps)
 
 
 def load_comparison(path: str | Path) -> Comparison:
-    """Return the comparison that is saved in the folder `path`."""
+    """Open a comparison that this or any earlier version saved.
+
+    Parameters
+    ----------
+    path : str or Path
+        Its folder, or its ``.jsonl`` file.
+
+    Returns
+    -------
+    Comparison
+        One that is missing, damaged or of a newer format raises `MaskgaugeError` instead.
+    """
 
     def build(header: Any, steps: Sequence[Any]) -> Comparison:
-        return Comparison(
-            suite=header["suite"],
-            maskgauge=header["maskgauge"],
-            steps=tuple(map(_step, steps)),
-            not_compared=header["not_compared"],
-        )
+        stated = {key: header[key] for key in ("suite", "maskgauge", "not_compared")}
+        return Comparison(steps=tuple(map(_step, steps)), **stated)
 
     return COMPARISON.read(path, build)
 

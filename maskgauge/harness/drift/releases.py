@@ -13,7 +13,7 @@ from maskgauge.adapters.table import REFERENCE, Adapter
 from maskgauge.core.errors import InputError, MaskgaugeError
 from maskgauge.harness.drift.comparison import Comparison, Step
 from maskgauge.harness.drift.verdicts import check_tolerance, compare_runs
-from maskgauge.harness.runs.making import Adapters, blank_run, measured, rows, saved_cases
+from maskgauge.harness.runs.making import Adapters, listed, measured, rows, saved_cases
 from maskgauge.harness.runs.pool import Job
 from maskgauge.harness.runs.run import Run
 from maskgauge.harness.workers import installs
@@ -36,35 +36,43 @@ def drift(
 
     Parameters
     ----------
-    releases
+    releases : sequence of str or Path
         Each is ``name==version``, a range such as ``name>=1.3,<1.6`` or ``name==1.3..1.6``, a bare
         name for the newest, a local path, a ``git+`` URL, or ``installed`` for this environment's.
-    cases
+    cases : str or Run
         A suite's name, or a run whose masks and metrics to use.
-    adapters
+    adapters : str, Adapter or an iterable of them, optional
         By default, those whose library is named; failing that, the installed ones that use it.
-    beside
+    beside : str or sequence of str
         Requirements to install with every release.
-    first
+    first : bool
         Stop at the first release that drifts.
-    announce
+    tolerance : float, optional
+        As for `check`.
+    announce : callable, optional
         Called with a line of news before each slow step.
+
+    Returns
+    -------
+    Comparison
+        A step for each adapter, from each release to the next.
+
+    Examples
+    --------
+    ``drift(["installed", "monai"]).drifted`` says whether the newest MONAI would change a value.
     """
     check_tolerance(tolerance)
     blank = cases if isinstance(cases, Run) else _suite(cases)
-    chosen = None if adapters is None else rows(adapters)
-    if isinstance(releases, str | Path):
-        releases = [releases]
-    if isinstance(beside, str):
-        beside = [beside]
-    listed = [each for release in releases for each in _expanded(str(release))]
-    if len(listed) < 2:
+    chosen = rows(adapters)
+    beside = listed(beside)
+    asked = [each for release in listed(releases) for each in _expanded(str(release))]
+    if len(asked) < 2:
         raise InputError(
-            f"drift compares two releases or more, but got {len(listed)}: "
+            f"drift compares two releases or more, but got {len(asked)}: "
             f"the word '{INSTALLED}' stands for this environment's"
         )
     sides = _Sides(announce)
-    varied = {sides.name(release): release for release in listed if release != INSTALLED}
+    varied = {sides.name(release): release for release in asked if release != INSTALLED}
     if len(varied) > 1:
         raise InputError(
             f"drift compares releases of one package, but got {' and '.join(varied.values())}: "
@@ -73,22 +81,22 @@ def drift(
     chosen = chosen or _adapters({*varied, *map(sides.name, beside)})
 
     def jobs(release: str) -> list[Job]:
-        asked = [*([] if release == INSTALLED else [release]), *beside]
-        return [Job(adapter=row, side=sides.side(row, asked)) for row in chosen]
+        wanted = [*([] if release == INSTALLED else [release]), *beside]
+        return [Job(adapter=row, side=sides.side(row, wanted)) for row in chosen]
 
     # A release that does not exist should fail before anything is measured.
-    ready = map(jobs, listed) if first else list(map(jobs, listed))
+    ready = map(jobs, asked) if first else list(map(jobs, asked))
     steps: list[Step] = []
     not_compared: dict[str, str] = {}
     previous = None
-    for release, each in zip(map(installs.without_credentials, listed), ready, strict=True):
+    for release, each in zip(map(installs.without_credentials, asked), ready, strict=True):
         announce(f"Measuring {release}")
         try:
             run = measured(blank, each)
         except MaskgaugeError as error:
             raise type(error)(f"cannot measure {release}: {error}") from error
         if previous:
-            found = compare_runs(previous[0], run, previous[1], release, chosen, tolerance)
+            found = compare_runs(previous, (run, release), chosen, tolerance)
             steps += found.steps
             # An entry point that neither release has is no gap, unless it was asked for.
             seen = {step.distribution for step in found.steps} if adapters is None else set()
@@ -105,7 +113,7 @@ def drift(
 
 def _suite(name: str) -> Run:
     suite = suites.suite(name)
-    return blank_run(name, saved_cases(suite.cases), list(map(str, suite.metrics)))
+    return Run(suite=name, cases=saved_cases(suite.cases), metrics=tuple(map(str, suite.metrics)))
 
 
 def _expanded(release: str) -> list[str]:
@@ -176,7 +184,7 @@ class _Sides:
 def _requirements(distribution: str) -> list[str]:
     """Return what this environment's copy of a library requires, apart from its extras."""
     try:
-        listed = map(Requirement, importlib.metadata.requires(distribution) or [])
+        stated = map(Requirement, importlib.metadata.requires(distribution) or [])
     except importlib.metadata.PackageNotFoundError:
         return []  # its worker says how to install it
-    return [str(each) for each in listed if not each.marker or each.marker.evaluate({"extra": ""})]
+    return [str(each) for each in stated if not each.marker or each.marker.evaluate({"extra": ""})]

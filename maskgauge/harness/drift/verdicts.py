@@ -13,9 +13,11 @@ from maskgauge.harness.drift.causes import causes
 from maskgauge.harness.drift.comparison import Change, Comparison, Step, Verdict
 from maskgauge.harness.runs.making import Adapters, rows, run_again
 from maskgauge.harness.runs.pool import Progress
-from maskgauge.harness.runs.run import Run, SavedCase, Series
+from maskgauge.harness.runs.run import Run, SavedCase, Series, shown
 from maskgauge.harness.runs.store import load_run
 from maskgauge.shapes.suites import SUITES
+
+Labelled = tuple[Run, str]  # a run, and what a report calls it
 
 
 def check(
@@ -30,21 +32,34 @@ def check(
 
     Parameters
     ----------
-    baseline
+    baseline : str, Path or Run
         A run or its folder, from `pin` or ``maskgauge run``.
-    adapters
+    adapters : str, Adapter or an iterable of them, optional
         By default, all of the run's. One that is missing here raises `MaskgaugeError`.
-    python
+    python : str or Path, optional
         The interpreter whose libraries to measure.
-    tolerance
+    tolerance : float, optional
         The relative difference that counts as rounding. By default 1e-9, or 1e-5 for a library
         that computes in float32.
+    progress : callable, optional
+        Called with how many steps are done, and how many there are.
+
+    Returns
+    -------
+    Comparison
+        From the saved values to today's.
+
+    Examples
+    --------
+    >>> import maskgauge as mg
+    >>> check(mg.run_suite("published", adapters="scipy", metrics="hd"), adapters="scipy").drifted
+    False
     """
     check_tolerance(tolerance)
     old, label = _opened(baseline, "saved")
-    chosen = None if adapters is None else rows(adapters)
-    new = run_again(old, adapters=chosen, python=python, progress=progress)
-    return compare_runs(old, new, label, str(python or "here"), chosen, tolerance)
+    chosen = rows(adapters)
+    new = run_again(old, chosen, python, progress)
+    return compare_runs((old, label), (new, str(python or "here")), chosen, tolerance)
 
 
 def diff(
@@ -54,11 +69,22 @@ def diff(
     adapters: Adapters | None = None,
     tolerance: float | None = None,
 ) -> Comparison:
-    """Compare two runs, or the runs in two folders. The options are those of `check`."""
+    """Compare two runs, outcome by outcome.
+
+    Parameters
+    ----------
+    old, new : str, Path or Run
+        The runs or their folders.
+    adapters, tolerance : optional
+        As for `check`.
+
+    Returns
+    -------
+    Comparison
+        From `old` to `new`. A library that only one of them has is in `not_compared`.
+    """
     check_tolerance(tolerance)
-    (first, old_label), (second, new_label) = _opened(old, "old"), _opened(new, "new")
-    chosen = None if adapters is None else rows(adapters)
-    return compare_runs(first, second, old_label, new_label, chosen, tolerance)
+    return compare_runs(_opened(old, "old"), _opened(new, "new"), rows(adapters), tolerance)
 
 
 def check_tolerance(tolerance: float | None) -> None:
@@ -78,18 +104,13 @@ def verdict(case: SavedCase, metric: str, old: Outcome, new: Outcome, tolerance:
 
 
 def compare_runs(
-    old: Run,
-    new: Run,
-    old_label: str,
-    new_label: str,
-    chosen: list[Adapter] | None,
-    tolerance: float | None,
+    first: Labelled, second: Labelled, chosen: list[Adapter], tolerance: float | None
 ) -> Comparison:
     """Compare the series of the `chosen` adapters, or all that either run has."""
-    runs = ((old, old_label), (new, new_label))
-    known = adapters() | {row.name: row for row in chosen or ()}
+    (old, old_label), (new, new_label) = runs = first, second
+    known = adapters() | {row.name: row for row in chosen}
     present = dict.fromkeys(series.adapter for run, _ in runs for series in run.series)
-    wanted = [row.name for row in chosen] if chosen else list(present)
+    wanted = [row.name for row in chosen] or list(present)
     not_compared = {
         name: f"{label} lacks it" + (f" ({run.missing[name]})" if name in run.missing else "")
         for name in wanted
@@ -107,7 +128,7 @@ def compare_runs(
             elif not before.is_reference:
                 not_compared[before.name] = "no case and metric in common gave it a value"
     if not steps:
-        reasons = "; ".join(f"{name}: {reason}" for name, reason in not_compared.items())
+        reasons = "; ".join(f"{shown(name)}: {reason}" for name, reason in not_compared.items())
         raise InputError(f"there is nothing to compare: {reasons or 'no case is in both runs'}")
     suite = old.suite if old.suite == new.suite else f"{old.suite}+{new.suite}"
     return Comparison(suite=suite, steps=tuple(steps), not_compared=not_compared)
@@ -158,5 +179,5 @@ def _step(
     )
 
 
-def _opened(run: str | Path | Run, label: str) -> tuple[Run, str]:
+def _opened(run: str | Path | Run, label: str) -> Labelled:
     return (run, label) if isinstance(run, Run) else (load_run(run), str(run))

@@ -1,17 +1,15 @@
 """Making runs: a suite against its truths, the user's own masks, or a saved run over again."""
 
 import math
-import platform
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 
-from maskgauge._version import __version__
 from maskgauge.adapters import table
 from maskgauge.adapters.table import REFERENCE, Adapter
 from maskgauge.core.convention import CHOICES, PRESETS, Convention
@@ -21,7 +19,7 @@ from maskgauge.core.pair import MaskPair
 from maskgauge.core.voxels import foreground
 from maskgauge.harness.runs.packed import PackedPair
 from maskgauge.harness.runs.pool import Job, Progress, measure_all
-from maskgauge.harness.runs.run import Contour, Run, SavedCase
+from maskgauge.harness.runs.run import Contour, Run, SavedCase, shown
 from maskgauge.harness.runs.store import RUN, save_run
 from maskgauge.shapes import suites
 from maskgauge.shapes.case import Case
@@ -54,24 +52,29 @@ def run_suite(
     python: str | Path | None = None,
     progress: Progress | None = None,
 ) -> Run:
-    """Measure cases with the real libraries and the reference, beside their true values.
+    """Measure cases with the real libraries and with maskgauge, beside their true values.
 
     Parameters
     ----------
-    suite
+    suite : str, Suite or iterable of Case
         A suite or its name, or your own cases.
-    adapters
+    adapters : str, Adapter or an iterable of them, optional
         By default, the first of each library that needs no side install. Those that are absent go
         in `Run.missing`.
-    metrics
+    metrics : str or iterable of str, optional
         By default, the suite's.
-    conventions
-        For the reference, beside each library's own. By default, each kind of points, and in
-        the ``published`` and ``full`` suites each percentile rule too.
-    python
-        The interpreter whose libraries to measure. The reference always runs in this one.
-    progress
+    conventions : str, Convention or an iterable of them, optional
+        For maskgauge, beside each library's own. By default, each kind of points, and in the
+        ``published`` and ``full`` suites each percentile rule too.
+    python : str or Path, optional
+        The interpreter whose libraries to measure. maskgauge always runs in this one.
+    progress : callable, optional
         Called with how many steps are done, and how many there are.
+
+    Returns
+    -------
+    Run
+        The masks, their true values and every outcome.
 
     Examples
     --------
@@ -82,13 +85,11 @@ def run_suite(
     if isinstance(suite, str):
         suite = suites.suite(suite)
     elif not isinstance(suite, Suite):
-        suite = Suite(name="own", cases=tuple(map(_checked, suite)))
+        suite = Suite(name="own", cases=tuple(suite))
     cases, names = suite.cases, _names(suite.metrics if metrics is None else metrics)
     libraries = [job for job in _jobs(adapters, python) if job.adapter != REFERENCE]
     usual = (*_EACH_KIND, *(_EACH_PERCENTILE if suite.name in ("published", "full") else ()))
-    if isinstance(conventions, str | Convention):
-        conventions = [conventions]
-    further = usual if conventions is None else conventions
+    further = usual if conventions is None else listed(conventions)
     declared = (job.adapter.convention for job in libraries)
     wanted = [REFERENCE.convention, *map(Convention.parse, further), *declared]
     wanted.sort(key=lambda each: [CHOICES[key].index(getattr(each, key)) for key in CHOICES])
@@ -100,12 +101,14 @@ def run_suite(
         with_truths.append(replace(packed, truths=_truths(case, names)))
 
     truths = [partial(find_truths, *each) for each in zip(cases, saved, strict=True)]
-    # The reference starts first, as it may have to compile, and is listed last.
+    # Our own worker starts first, as it may have to compile, and is listed last.
     series, missing = measure_all([reference, *libraries], saved, names, progress, truths)
     if libraries and len(missing) == len(libraries):
         raise MaskgaugeError(f"no library can be measured: {next(iter(missing.values()))}")
-    return replace(
-        blank_run(suite.name, with_truths, names),
+    return Run(
+        suite=suite.name,
+        metrics=names,
+        cases=tuple(with_truths),
         series=tuple(sorted(series, key=lambda each: each.is_reference)),
         contours=_contours() if any(case.family == "published" for case in cases) else (),
         missing=missing,
@@ -125,15 +128,20 @@ def pin(
 
     Parameters
     ----------
-    path
-        A folder. An earlier baseline in it is replaced, and nothing else is touched.
-    cases
+    path : str or Path
+        A folder. An unedited baseline in it is replaced, and nothing else is touched.
+    cases : iterable of Case
         From `Case.from_masks`. They are read one at a time, so a generator saves memory.
-    adapters
+    adapters : str, Adapter or an iterable of them
         The libraries whose values you report.
-    metrics
+    metrics : str or iterable of str, optional
         Each must be offered by one of them. By default, those that they offer of hd, hd95, assd,
         masd, nsd@2, dice and iou.
+
+    Returns
+    -------
+    Run
+        What was saved.
 
     Examples
     --------
@@ -149,7 +157,7 @@ def pin(
         if not any(job.adapter.call(Metric.parse(name)) for job in jobs):
             chosen = " or ".join(job.adapter.name for job in jobs)
             raise InputError(f"{name} cannot be pinned: it is no metric of {chosen}")
-    run = measured(blank_run("pinned", saved_cases(map(_checked, cases)), names), jobs)
+    run = measured(Run(suite="pinned", metrics=names, cases=saved_cases(cases)), jobs)
     for series in run.series:
         given = [outcome for each in series.outcomes.values() for outcome in each.values()]
         if not any(outcome.status == "value" for outcome in given):
@@ -160,63 +168,54 @@ def pin(
 
 
 def run_again(
-    run: Run,
-    *,
-    adapters: Adapters | None = None,
-    python: str | Path | None = None,
-    progress: Progress | None = None,
+    run: Run, chosen: Sequence[Adapter], python: str | Path | None, progress: Progress | None
 ) -> Run:
     """Measure the masks of `run` with today's libraries. The truths are kept, not found again."""
     saved = list(dict.fromkeys(series.adapter for series in run.series))
-    jobs = _jobs(saved if adapters is None else adapters, python)
-    conventions = [series.convention for series in run.series if series.is_reference]
-    for job in jobs:
-        if job.adapter.name not in saved:
-            raise unknown("adapter of this run", job.adapter.name, saved)
-    reference = Job(adapter=REFERENCE, conventions=conventions)
-    return measured(run, [reference if job.adapter == REFERENCE else job for job in jobs], progress)
+    ours = [series.convention for series in run.series if series.is_reference]
+    jobs = []
+    for row in chosen or rows(saved):
+        if row.name not in saved:
+            raise unknown("adapter of this run", shown(row.name), map(shown, saved))
+        own = row == REFERENCE
+        jobs.append(Job(adapter=row, conventions=ours) if own else Job(adapter=row, python=python))
+    return measured(run, jobs, progress)
 
 
 def measured(run: Run, jobs: Sequence[Job], progress: Progress | None = None) -> Run:
     """Return the cases and metrics of `run`, with what `jobs` give for them here."""
     series, _ = measure_all(jobs, run.cases, run.metrics, progress)
-    here = blank_run(run.suite, run.cases, run.metrics)
-    return replace(here, series=series, contours=run.contours)
+    kept = {name: getattr(run, name) for name in ("suite", "metrics", "cases", "contours")}
+    return Run(series=series, **kept)
 
 
-def blank_run(suite: str, cases: Sequence[SavedCase], metrics: Sequence[str]) -> Run:
-    """Return a run on this machine that has measured nothing yet."""
-    return Run(
-        suite=suite,
-        maskgauge=__version__,
-        platform=f"{platform.system()}-{platform.machine()}",
-        metrics=tuple(metrics),
-        cases=tuple(cases),
-        series=(),
-    )
-
-
-def saved_cases(cases: Iterable[Case]) -> list[SavedCase]:
+def saved_cases(cases: Iterable[Case]) -> tuple[SavedCase, ...]:
     """Pack the masks of each case, without its truths."""
     saved = [
         SavedCase(
             name=case.name, family=case.family, traits=case.traits, packed=PackedPair.of(case.pair)
         )
-        for case in cases
+        for case in map(_checked, cases)
     ]
     if not saved:
         raise InputError("there is no case to measure")
     name, count = Counter(case.name for case in saved).most_common(1)[0]
     if count > 1:
         raise InputError(f"{count} cases are named {name!r}: each needs its own name")
-    return saved
+    return tuple(saved)
 
 
-def rows(adapters: Adapters) -> list[Adapter]:
-    """Return the rows of one adapter or several, each once."""
-    listed = [adapters] if isinstance(adapters, str | Adapter) else adapters
-    found = {row.name: row for row in map(table.adapter, listed)}
-    if not found:
+def listed(given: Any) -> list[Any]:
+    """Return an argument that may be none, one or several as a list."""
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return list(given)
+    return [] if given is None else [given]
+
+
+def rows(adapters: Adapters | None) -> list[Adapter]:
+    """Return the rows of one adapter or several, each once. None, for no choice, has no rows."""
+    found = {row.name: row for row in map(table.adapter, listed(adapters))}
+    if not found and adapters is not None:
         raise InputError("no adapter was asked for")
     return list(found.values())
 
@@ -231,8 +230,8 @@ def _jobs(adapters: Adapters | None, python: str | Path | None) -> list[Job]:
     return [Job(adapter=row, python=python, optional=True) for row in usual.values()]
 
 
-def _names(metrics: Metrics) -> list[str]:
-    return list(dict.fromkeys(map(str, Metric.parse_all(metrics).values())))
+def _names(metrics: Metrics) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(str, Metric.parse_all(metrics).values())))
 
 
 def _checked(case: Case) -> Case:

@@ -36,7 +36,7 @@ class Job:
     Attributes
     ----------
     conventions
-        The reference's. Overlap depends on none, so it is kept under the row's own only.
+        For maskgauge itself. Overlap depends on none, so it is kept under the row's own only.
     optional
         Whether the run goes on without a library that is missing or will not import.
     """

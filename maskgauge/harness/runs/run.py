@@ -1,10 +1,13 @@
 """A run: cases, their true values, and what each implementation gave for them."""
 
 import hashlib
+import platform
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from maskgauge._version import __version__
 from maskgauge.adapters.table import REFERENCE
 from maskgauge.core.agreement import TOLERANCES, Precision, agree
 from maskgauge.core.convention import CHOICES, Convention
@@ -48,7 +51,7 @@ class SavedCase:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Series:
-    """One library, or the reference under one convention, on every case of a run.
+    """One library, or maskgauge under one convention, on every case of a run.
 
     Attributes
     ----------
@@ -70,12 +73,17 @@ class Series:
 
     @property
     def is_reference(self) -> bool:
+        """Whether the values are maskgauge's own."""
         return self.adapter == REFERENCE.name
 
     @cached_property
     def name(self) -> str:
-        """Unique in its run."""
+        """Unique in its run, and the same in every version. People read `label`."""
         return f"reference {short_name(self.convention)}" if self.is_reference else self.adapter
+
+    @property
+    def label(self) -> str:
+        return shown(self.name)
 
     @property
     def held_to(self) -> str:
@@ -94,7 +102,7 @@ class Series:
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    """The three numbers of one call: the truth, the reference's, and the implementation's own."""
+    """The three numbers of one call: the truth, maskgauge's (`reference`) and the library's."""
 
     case: SavedCase
     metric: str
@@ -124,7 +132,7 @@ class Reading:
 
     @property
     def conforms(self) -> bool:
-        """Whether the value is the reference's, to the library's precision, or there is none."""
+        """Whether the value is maskgauge's, to the library's precision, or there is none."""
         if self.reference is None or self.outcome.status == "unsupported":
             return True
         tolerance = TOLERANCES[self.series.precision]
@@ -146,16 +154,29 @@ class Run(Tabular):
 
     Attributes
     ----------
-    missing
+    suite : str
+        A suite's name, ``own`` for your cases, or ``pinned`` for a baseline.
+    cases : tuple of SavedCase
+        The masks, and any true values.
+    series : tuple of Series
+        The outcomes of each library, and then of maskgauge under each convention.
+    missing : mapping of str to str
         Why each default adapter that is not among the `series` was left out.
+
+    Examples
+    --------
+    >>> import maskgauge as mg
+    >>> run = mg.run_suite("published", adapters="skimage", metrics="hd", conventions=[])
+    >>> print(run.series[0].outcome("P2", "hd"))
+    11
     """
 
     suite: str
-    maskgauge: str
-    platform: str
+    maskgauge: str = __version__
+    platform: str = f"{platform.system()}-{platform.machine()}"
     metrics: tuple[str, ...]
     cases: tuple[SavedCase, ...]
-    series: tuple[Series, ...]
+    series: tuple[Series, ...] = ()
     contours: tuple[Contour, ...] = ()
     missing: Mapping[str, str] = field(default_factory=dict)
 
@@ -187,7 +208,7 @@ class Run(Tabular):
 
     def readings(self, series: Series, metric: str) -> Iterator[Reading]:
         """Yield one reading for each case."""
-        # Overlap depends on no convention, so one series of the reference holds it for all.
+        # Overlap depends on no convention, so one of maskgauge's series holds it for all.
         overlap = not Metric.parse(metric).needs_convention
         references = [
             each
@@ -217,7 +238,7 @@ class Run(Tabular):
         )
         return Table(
             label="values",
-            title="Every value, with the truth and the reference under the same convention",
+            title="Every value, with the truth and maskgauge's value under the same convention",
             columns=[
                 *(Column(name=name) for name in ("case", "metric", "implementation", "held to")),
                 *(Column(name=name) for name in ("truth", "reference", "value", "deviation")),
@@ -229,8 +250,13 @@ class Run(Tabular):
         )
 
     def __repr__(self) -> str:
-        names = ", ".join(dict.fromkeys(series.adapter for series in self.series))
+        names = ", ".join(dict.fromkeys(shown(series.adapter) for series in self.series))
         return f"<Run {self.digest} of {self.suite}: {len(self.cases)} cases with {names}>"
+
+
+def shown(name: str) -> str:
+    """Return the name of an adapter or a series as people read it: ours is saved as "reference"."""
+    return re.sub(rf"^{REFERENCE.name}(?= |$)", "maskgauge", name)
 
 
 def short_name(convention: Convention) -> str:
@@ -246,19 +272,12 @@ def short_name(convention: Convention) -> str:
 
 
 def _row(reading: Reading) -> list[Cell]:
-    def number(outcome: Outcome | None) -> float | None:
-        return outcome.value if outcome and outcome.status == "value" else None
-
     outcome, truth = reading.outcome, reading.truth
-    status = "ok" if reading.conforms else "differs from the reference"
+    status = "ok" if reading.conforms else "differs from maskgauge"
     return [
-        *(
-            reading.case.name,
-            reading.metric,
-            reading.series.name,
-            reading.held_to if truth else None,
-        ),
-        *(truth.value if truth else None, number(reading.reference), number(outcome)),
+        *(reading.case.name, reading.metric, reading.series.label),
+        *((reading.held_to, truth.value) if truth else (None, None)),
+        *(it.value if it and it.status == "value" else None for it in (reading.reference, outcome)),
         reading.deviation,
         status if outcome.status == "value" else f"{outcome.status}: {outcome.reason}",
     ]

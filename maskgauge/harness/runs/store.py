@@ -1,7 +1,7 @@
 """A run on disk. docs/run-format.md describes every line."""
 
-from collections.abc import Iterator
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,27 +14,41 @@ from maskgauge.shapes.truth.estimate import TrueValue
 
 RUN = Format(kind="run", version=1)
 
+_HEADER = ("suite", "maskgauge", "platform", "metrics", "contours", "missing")
+_SERIES = ("precision", "metrics", "derived")
+
 
 def save_run(run: Run, path: str | Path) -> Path:
-    """Write `run` into the folder `path`, and return the file. Only an earlier run is replaced."""
-    header = {
-        "suite": run.suite,
-        "maskgauge": run.maskgauge,
-        "platform": run.platform,
-        "metrics": run.metrics,
-        "contours": list(map(asdict, run.contours)),
-        "missing": run.missing,
-    }
-    return RUN.write(path, header, _records(run))
+    """Save a run whole, with its masks.
+
+    Parameters
+    ----------
+    run : Run
+        From `run_suite` or `pin`.
+    path : str or Path
+        A folder, or a ``.jsonl`` file. Only an unedited run is replaced.
+
+    Returns
+    -------
+    Path
+        The file that was written.
+    """
+    header = {name: getattr(run, name) for name in _HEADER}
+    return RUN.write(path, header | {"contours": list(map(asdict, run.contours))}, _records(run))
 
 
 def load_run(path: str | Path) -> Run:
-    """Return the run that is saved in the folder `path`.
+    """Open a run that this or any earlier version saved.
 
-    Raises
-    ------
-    MaskgaugeError
-        If there is none, or it is damaged, truncated or of a newer format.
+    Parameters
+    ----------
+    path : str or Path
+        Its folder, or its ``.jsonl`` file.
+
+    Returns
+    -------
+    Run
+        One that is missing, damaged or of a newer format raises `MaskgaugeError` instead.
     """
     return RUN.read(path, _run)
 
@@ -47,9 +61,7 @@ def _records(run: Run) -> Iterator[Any]:
             "distribution": series.library.distribution,
             "library": series.library.to_json(),
             "convention": series.convention.signature,
-            "precision": series.precision,
-            "metrics": series.metrics,
-            "derived": series.derived,
+            **{name: getattr(series, name) for name in _SERIES},
         }
     for case in run.cases:
         yield {"case": case.name, "family": case.family, "traits": dict(case.traits)} | {
@@ -68,16 +80,17 @@ def _run(header: Any, records: list[Any]) -> Run:
     rows = {(row[0], row[1]): row[2:] for row in records if isinstance(row, list)}
     described = [each for each in records if isinstance(each, dict)]
     cases = tuple(_case(each, header["metrics"], rows) for each in described if "case" in each)
-    return Run(
-        suite=header["suite"],
-        maskgauge=header["maskgauge"],
-        platform=header["platform"],
-        metrics=tuple(header["metrics"]),
+    run = Run(
         cases=cases,
         series=tuple(_series(each, cases, rows) for each in described if "series" in each),
-        contours=tuple(Contour(**each) for each in header["contours"]),
-        missing=header["missing"],
+        **_fields(header, _HEADER),
     )
+    return replace(run, contours=tuple(Contour(**each) for each in header["contours"]))
+
+
+def _fields(saved: Any, names: Iterable[str]) -> dict[str, Any]:
+    """Return some of a record's values, with tuples for lists."""
+    return {key: tuple(it) if isinstance(it := saved[key], list) else it for key in names}
 
 
 def _case(saved: Any, metrics: list[str], rows: dict[Any, Any]) -> SavedCase:
@@ -86,13 +99,7 @@ def _case(saved: Any, metrics: list[str], rows: dict[Any, Any]) -> SavedCase:
         name=name,
         family=saved["family"],
         traits=saved["traits"],
-        packed=PackedPair(
-            digest=pair["digest"],
-            shape=tuple(pair["shape"]),
-            spacing=tuple(pair["spacing"]),
-            dtypes=tuple(pair["dtypes"]),
-            masks=tuple(pair["masks"]),
-        ),
+        packed=PackedPair(**_fields(pair, pair)),
         truths={
             of: {
                 metric: TrueValue(value=float(truth[0]), error=truth[1])
@@ -114,8 +121,6 @@ def _series(saved: Any, cases: tuple[SavedCase, ...], rows: dict[Any, Any]) -> S
         adapter=saved["adapter"],
         library=Library(distribution=saved["distribution"], **saved["library"]),
         convention=Convention.parse(saved["convention"]),
-        precision=saved["precision"],
-        metrics=tuple(saved["metrics"]),
-        derived=tuple(saved["derived"]),
+        **_fields(saved, _SERIES),
         outcomes={case.name: outcomes(case) for case in cases},
     )
