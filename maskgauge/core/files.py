@@ -38,7 +38,7 @@ def check_output(path: Path, proof: Proof | None = None) -> None:
     """
     if is_stream(path):
         return
-    target = Path(os.path.realpath(path))
+    target = Path(os.path.realpath(path)) if path.is_symlink() else path.absolute()
     nearest = next(folder for folder in target.parents if os.path.lexists(folder))
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise MaskgaugeError(f"cannot write {path}: {nearest} is no writable folder")
