@@ -16,7 +16,7 @@ from maskgauge.shapes.geometry import Ball, Box, Capsule, Ellipsoid, Shell, Unio
 from maskgauge.shapes.shape import Shape
 
 
-class _Draw:
+class Draw:
     """Random numbers for one pair.
 
     All come from `random.Random.random`, the one stream that Python promises never to change.
@@ -49,7 +49,7 @@ class _Draw:
 class _Plan:
     """What a family builds on: the nominal radius, the centres and the thinnest safe radius."""
 
-    draw: _Draw
+    draw: Draw
     size: float
     centre: Array
     least: float
@@ -183,7 +183,7 @@ def random_case(
     if phase is not None and not 0 <= phase < 1:
         raise InputError(f"the phase must be from 0 to below 1, not {phase}")
     name = f"{family}-{ndim}d{'-aniso' if anisotropic else ''}-{seed}"
-    grid = _Draw(f"grid of {name}", ndim)
+    grid = Draw(f"grid of {name}", ndim)
     drawn_size, phases = grid.between(*_SIZES[ndim]), [grid.between(0, 1) for _ in range(ndim)]
     steps = [1.0] * ndim
     if anisotropic:
@@ -195,7 +195,7 @@ def random_case(
     least = 0.51 * math.sqrt(math.fsum(step * step for step in steps))
 
     def build(centre: Array) -> tuple[Shape, Shape]:
-        plan = _Plan(draw=_Draw(name, ndim), size=size or drawn_size, centre=centre, least=least)
+        plan = _Plan(draw=Draw(name, ndim), size=size or drawn_size, centre=centre, least=least)
         return FAMILIES[family].build(plan)
 
     lowest = np.min([shape.bounds[0] for shape in build(np.zeros(ndim))], axis=0)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maskgauge.core.errors import InputError
-from maskgauge.shapes.charts import Array, Chart, Coordinates, Of
+from maskgauge.shapes.charts import Array, Chart, Coordinates, Of, norm
 
 _VOXELS_AT_ONCE = 2**20
 
@@ -52,6 +52,18 @@ class Shape(ABC):
     def contains(self, points: Coordinates) -> NDArray[np.bool_]:
         """Return which of `points` lie inside or on the boundary."""
         return self.distance(points) <= 0
+
+    def separation(self, points: Coordinates) -> Array:
+        """Return the distance to the boundary, from either side."""
+        return np.abs(self.distance(points))
+
+    def nearest(self, points: Coordinates) -> Coordinates:
+        """Return the nearest points of the boundary, by the slope of the distance."""
+        here, step = self.distance(points), 1e-7 * self.volume ** (1 / self.ndim)
+        moved = ([part + step * (part is own) for part in points] for own in points)
+        slopes = [self.distance(each) - here for each in moved]
+        length = np.maximum(norm(slopes), 1e-9 * step)
+        return [part - here * slope / length for part, slope in zip(points, slopes, strict=True)]
 
     def rasterize(self, shape: Sequence[int], spacing: Sequence[float]) -> NDArray[np.bool_]:
         """Return the mask of the voxels whose centre the shape contains."""

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -11,8 +12,10 @@ from maskgauge.shapes.shape import Shape
 from maskgauge.shapes.truth.estimate import TrueValue, combine
 from maskgauge.shapes.truth.quadrature import Quadrature
 from maskgauge.shapes.truth.radial import Radial, Round
+from maskgauge.shapes.truth.sampling import Sampling, has_mesh
 
 
+@lru_cache(maxsize=1)
 def shared_volume(first: Shape, second: Shape, *, voxel: float, tolerance: float) -> TrueValue:
     """Return the size of the intersection, to within `tolerance` of the smaller shape's size."""
     pairs = itertools.product(first.parts, second.parts)
@@ -49,7 +52,8 @@ def _shared(first: Shape, second: Shape, voxel: float, tolerance: float) -> True
     if isinstance(small, Round) and isinstance(large, Round):
         inside = Radial([(small, large)], "filled").share(0)
     else:
-        inside = Quadrature([(small, large)], "filled", voxel=voxel, tolerance=tolerance).share(0)
+        method = Sampling if has_mesh(small, large) else Quadrature
+        inside = method([(small, large)], "filled", voxel=voxel, tolerance=tolerance).share(0)
     return combine(lambda share: share * small.volume, inside)
 
 

@@ -16,10 +16,12 @@ from maskgauge.shapes.truth.estimate import TrueValue, combine
 from maskgauge.shapes.truth.overlap import overlap, shared_volume
 from maskgauge.shapes.truth.quadrature import Quadrature
 from maskgauge.shapes.truth.radial import Radial, Round
+from maskgauge.shapes.truth.sampling import Sampling, has_mesh
 
 TOLERANCE = 1e-3
 
 _Question = Literal["share", "quantile", "moment"]
+_Legs = tuple[tuple[Shape, Shape], ...]
 _Sources = tuple[int, ...]  # 0 is the reference and 1 the prediction; both are a pooled list.
 
 
@@ -101,9 +103,8 @@ class Truth:
         key = (of, sources, question, number)
         if key not in self._answers:
             legs = tuple((self._shapes[side], self._shapes[1 - side]) for side in sources)
-            distances = _distances(legs, of, self._voxel, self._tolerance)
-            self._sizes[of, sources] = distances.size
-            self._answers[key] = getattr(distances, question)(number)
+            found = _answer(legs, of, self._voxel, self._tolerance, question, number)
+            self._sizes[of, sources], self._answers[key] = found
         return self._answers[key]
 
     def _corner(self, of: Of, side: int) -> TrueValue | None:
@@ -130,11 +131,21 @@ class Truth:
         return TrueValue(value=reach)
 
 
-# The cells take up to a megabyte, so only those of the pair in hand are kept.
+@lru_cache(maxsize=64)  # for cases that follow one another with the same shapes on other grids
+def _answer(
+    legs: _Legs, of: Of, voxel: float, tolerance: float, question: _Question, number: float
+) -> tuple[float, TrueValue]:
+    distances = _distances(legs, of, voxel, tolerance)
+    return distances.size, getattr(distances, question)(number)
+
+
+# The cells or samples take megabytes, so only those of the pair in hand are kept.
 @lru_cache(maxsize=6)
 def _distances(
-    legs: tuple[tuple[Shape, Shape], ...], of: Of, voxel: float, tolerance: float
-) -> Radial | Quadrature:
+    legs: _Legs, of: Of, voxel: float, tolerance: float
+) -> Radial | Quadrature | Sampling:
+    if has_mesh(*legs[0]):
+        return Sampling(legs, of, voxel=voxel, tolerance=tolerance)
     round_legs = [(a, b) for a, b in legs if isinstance(a, Round) and isinstance(b, Round)]
     if round_legs:
         return Radial(round_legs, of)
