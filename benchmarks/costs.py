@@ -11,9 +11,9 @@ from pathlib import Path
 
 import maskgauge as mg
 from benchmarks.cases import organ
+from benchmarks.page import publish
 from benchmarks.stopwatch import lap, race
 from maskgauge.core.table import Cell, Column, Table
-from maskgauge.reporting.formats import to_markdown
 
 _METRICS = ["hd", "hd95", "assd", "masd", "nsd@2", "dice"]
 _FIRST_USE = """
@@ -88,5 +88,10 @@ if __name__ == "__main__":
         title="Memory, growth, start-up and compilation",
         columns=[Column(name=name, digits=digits) for name, digits in columns],
         rows=[*memory(), *growth(), *start_up(), *compilation()],
+        notes=[
+            "Each call measures six metrics. The first process compiles the kernels that it uses.",
+            "subvoxel holds a polynomial for each face of the boundary, for both masks at once. "
+            "Peak memory varies by tens of MB with the timing of the threads.",
+        ],
     )
-    print(to_markdown(table))
+    publish("costs", "Memory, growth and start-up", "python -m benchmarks.costs", table)

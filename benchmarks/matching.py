@@ -10,9 +10,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
 import maskgauge as mg
+from benchmarks.page import publish
 from benchmarks.stopwatch import race
 from maskgauge.core.table import Cell, Column, Table
-from maskgauge.reporting.formats import to_markdown
 from study.matching import FRACTIONS, SIDE, Mask, add_clutter, arrow, scene
 
 _ROWS_AT_ONCE = 8  # keeps the scan's distances in the cache
@@ -74,4 +74,4 @@ if __name__ == "__main__":
         rows=list(rows()),
         notes=["Both give the same score and the same ties in every row."],
     )
-    print(to_markdown(table))
+    publish("matching", "Matching", "python -m benchmarks.matching", table)

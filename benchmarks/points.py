@@ -9,10 +9,10 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import directed_hausdorff
 
 import maskgauge as mg
+from benchmarks.page import publish
 from benchmarks.stopwatch import race
 from maskgauge.core.table import Cell, Column, Table
 from maskgauge.reference.distances import Floats
-from maskgauge.reporting.formats import to_markdown
 
 
 def ours(a: Floats, b: Floats) -> float:
@@ -53,7 +53,8 @@ def rows(rounds: int = 3) -> Iterator[list[Cell]]:
         if not all(math.isclose(lap.result, laps[0].result, rel_tol=1e-12) for lap in laps):
             raise SystemExit(f"the values differ on {name}: {[lap.result for lap in laps]}")
         times = [*(1e3 * lap.seconds for lap in laps), None][:3]
-        yield [name, *a.shape, *times, laps[1].seconds / laps[0].seconds]
+        fastest = min(lap.seconds for lap in laps[1:])
+        yield [f"{name}, {len(a):,} points in {a.shape[1]}D", *times, fastest / laps[0].seconds]
 
 
 if __name__ == "__main__":
@@ -62,11 +63,11 @@ if __name__ == "__main__":
         label="points-speed",
         title="The Hausdorff distance of two point sets, both ways",
         columns=[
-            *(Column(name=name) for name in ("sets", "points each", "dimensions")),
+            Column(name="sets"),
             *(Column(name=name, unit="ms") for name in contestants),
-            Column(name="times faster than directed_hausdorff", digits=1),
+            Column(name="times faster", digits=1),
         ],
         rows=list(rows()),
-        notes=["All give the same value in every row."],
+        notes=["The ratio is to the faster of SciPy's two ways. All give the same values."],
     )
-    print(to_markdown(table))
+    publish("points", "Point sets", "python -m benchmarks.points", table)

@@ -13,16 +13,17 @@ import typer
 
 import maskgauge as mg
 from benchmarks.cases import Case, Mask, generated
+from benchmarks.page import publish
 from benchmarks.peers import PEERS, Peer
 from benchmarks.stopwatch import Lap, lap
 from maskgauge.cli.console import names, note
 from maskgauge.core.agreement import TOLERANCES
 from maskgauge.core.table import Cell, Column, Table
 from maskgauge.datasets.io.reading import read
-from maskgauge.reporting.formats import to_markdown
 
 ROUNDS = 4
 _OUT_OF_THE_RACE = 3  # a peer this many times slower than the best, and over a second, runs once
+_FAST_PEERS = ("exacta", "mikan")
 _FIVE_METRICS = ["hd", "hd95", "assd", "masd", "nsd@2"]
 
 
@@ -114,6 +115,10 @@ def _better(old: Lap, new: Lap) -> Lap:
     return replace(old, seconds=min(old.seconds, new.seconds))
 
 
+def _mean(timings: list[Timing]) -> float:
+    return statistics.geometric_mean(timing.ratio for timing in timings)
+
+
 def by_case(timings: list[Timing]) -> Table:
     def row(timing: Timing) -> list[Cell]:
         best = timing.peers[timing.fastest]
@@ -134,8 +139,8 @@ def by_case(timings: list[Timing]) -> Table:
             *(timing.ours.megabytes, best.megabytes, ", ".join(others)),
         ]
 
+    raced = [t for t in timings if any(name.startswith(_FAST_PEERS) for name in t.peers)] or timings
     worst = min(timings, key=lambda timing: timing.ratio)
-    mean = statistics.geometric_mean(timing.ratio for timing in timings)
     differing = [f"{t.case.name} ({', '.join(t.disagreeing)})" for t in timings if t.disagreeing]
     return Table(
         label="speed",
@@ -154,7 +159,12 @@ def by_case(timings: list[Timing]) -> Table:
         ],
         rows=[row(timing) for timing in timings],
         notes=[
-            f"Geometric mean: {mean:.1f} times. Lowest: {worst.ratio:.1f} ({worst.case.name}).",
+            f"Geometric mean: {_mean(raced):.1f} times, over {len(raced)} cases, without any in "
+            f"which only slow peers compete. Lowest: {worst.ratio:.1f} ({worst.case.name}).",
+            "The metric is HD95 on the face border, unless a case names other points or Dice; "
+            "filled masks are timed with hd. Each peer runs in its own process, and maskgauge is "
+            "timed under the fastest peer's definition. Reading is NumPy's max over both masks on "
+            "one core. Memory is the peak that one call adds.",
             f"Values differ on {'; '.join(differing)}." if differing else "All values agree.",
         ],
     )
@@ -181,7 +191,7 @@ def medians(timings: list[Timing]) -> Table:
             row("maskgauge, 5 metrics × 3 conventions", [timing.everything for timing in timings]),
             *(row(name, [timing.seconds(name) for timing in timings]) for name in timings[0].peers),
         ],
-        notes=summary.notes,
+        notes=[summary.notes[0], summary.notes[-1]],
     )
 
 
@@ -200,7 +210,19 @@ def main(
         if only in case.name and chosen:
             timings.append(timing := timed(case, [started(name) for name in chosen]))
             note(f"{case.name}: {timing.ratio:.1f} times {timing.fastest}")
-    print(to_markdown(medians(timings) if folder else by_case(timings)))
+    options = f" --peers {peers}" * bool(peers) + f" --only '{only}'" * bool(only)
+    if folder:
+        everything = 1e3 * statistics.median(timing.everything for timing in timings)
+        headline = (
+            f"On {len(timings)} real pairs of organs, HD95 is {_mean(timings):.1f} times as fast "
+            "as in the fastest other library, as a geometric mean. Five metrics under three "
+            f"conventions take {everything:.1f} ms on the median pair."
+        )
+        command = f"python -m benchmarks.speed DATA/{folder.name}{options}"
+        publish("real", "Real pairs", command, medians(timings), headline=headline)
+    else:
+        command = f"python -m benchmarks.speed --seed {seed}{options}"
+        publish("generated", "Generated pairs", command, by_case(timings))
     raise typer.Exit(any(timing.disagreeing for timing in timings))
 
 
