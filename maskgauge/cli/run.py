@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from maskgauge.cli.comparing import PythonOption
-from maskgauge.cli.console import names, note, progress, show
+from maskgauge.cli.console import names, note, progress
 
 
 def main(
@@ -39,7 +39,7 @@ def main(
     """Measure a suite, save the run, and print how far each library is from the truth."""
     from maskgauge.harness.runs.making import run_suite
     from maskgauge.harness.runs.store import RUN, save_run
-    from maskgauge.reporting.runs import run_summary
+    from maskgauge.reporting.run_summary import run_text
 
     RUN.writable(output or "runs")
     with progress("Measuring") as report:
@@ -52,7 +52,7 @@ def main(
             progress=report,
         )
     saved = save_run(run, output or _unused(f"runs/{run.suite}"))
-    show(*run_summary(run))
+    print(run_text(run), end="")
     for name, reason in run.missing.items():
         note(f"Left out {name}: {reason}")
     folder = shlex.quote(str(output or saved.parent))

@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 from maskgauge.adapters.table import REFERENCE
 from maskgauge.core.table import Cell, Column, Table
 from maskgauge.harness.runs.run import Reading, Run, Series, shown
 
 _HEADLINE = ("hd", "hd95", "mhd", "assd", "masd", "nsd@2")
-_VOXELS = "Distances are in voxels (each case's finest step); nsd and overlap are fractions."
+_VOXELS = "Distances are in voxels (each case's finest step); shares, such as nsd, have no unit."
 _ONE_TRUTH = (
     "A percentile's truth is the larger of the two directions', so pooling counts as error."
 )
-_TAKEN = "n counts the cases that a library takes. Compare rows of the same n."
+_TAKEN = "n counts the cases that a library takes: compare rows of the same n. - is not offered."
+_TRUTHS = "The truth is that of the filled shapes or of their boundaries, whichever a row measures."
 
 
 def run_tables(run: Run) -> list[Table]:
@@ -23,33 +23,22 @@ def run_tables(run: Run) -> list[Table]:
     ``libraries`` and ``values``.
     """
     tables = [
-        *(_deviation(run), _errors(run), _discs(run), _contours(run)),
-        *(_degenerate(run, run.metrics), _libraries(run), run.table()),
+        *(deviation(run), _errors(run), discs(run), contours(run)),
+        *(degenerate(run, run.metrics), _libraries(run), run.table()),
     ]
     return [table for table in tables if table.rows]
 
 
-def run_summary(run: Run) -> list[Table]:
-    """Return the few short tables that ``maskgauge run`` prints."""
-    tables = [_discs(run), _contours(run)] if run.suite == "published" else []
-    deviation = _deviation(run)
-    versions = dict.fromkeys(
-        f"{each.library.distribution} {each.library.version}" for each in run.series
-    )
-    tables.append(replace(deviation, notes=[*deviation.notes, f"Measured: {', '.join(versions)}."]))
-    tables.append(_degenerate(run, _headline(run)[:1]))
-    return [table for table in tables if table.rows] or [run.table()]
-
-
-def _headline(run: Run) -> list[str]:
+def headline(run: Run) -> list[str]:
+    """Return the few metrics that a table with a column for each has room for."""
     if len(run.metrics) <= len(_HEADLINE):
         return list(run.metrics)
     return [name for name in _HEADLINE if name in run.metrics] or [*run.metrics[: len(_HEADLINE)]]
 
 
-def _held(run: Run, series: Series, metric: str) -> list[Reading]:
+def held(run: Run, series: Series, metric: str) -> list[Reading]:
     """Return the readings that have a truth, and an input that the library takes."""
-    readings = run.readings(series, metric)
+    readings = () if series.failure else run.readings(series, metric)
     return [each for each in readings if each.truth and each.outcome.status != "unsupported"]
 
 
@@ -65,6 +54,11 @@ def _mean(numbers: Sequence[float]) -> float:
     return sum(numbers) / len(numbers)
 
 
+def mean_error(readings: Sequence[Reading]) -> float:
+    """Return the mean absolute deviation from the truth, in voxels."""
+    return _mean(list(map(abs, _in_voxels(readings))))
+
+
 def _derived_note(run: Run, metrics: Sequence[str]) -> list[str]:
     libraries = [each.label for each in run.series if set(each.derived) & set(metrics)]
     derived = [name for name in metrics if any(name in each.derived for each in run.series)]
@@ -72,60 +66,38 @@ def _derived_note(run: Run, metrics: Sequence[str]) -> list[str]:
     return [note] if libraries else []
 
 
-def _deviation(run: Run) -> Table:
-    metrics = _headline(run)
+def deviation(run: Run) -> Table:
+    metrics = headline(run)
     rows: list[list[Cell]] = []
     for series in run.series:
-        held = [_held(run, series, metric) for metric in metrics]
-        errors = [_mean(list(map(abs, _in_voxels(each)))) if each else None for each in held]
-        if any(held):
-            rows.append([series.label, series.held_to, max(map(len, held)), *errors])
+        found = [held(run, series, metric) for metric in metrics]
+        errors = [mean_error(each) if each else None for each in found]
+        if any(found):
+            rows.append([series.label, series.held_to, max(map(len, found)), *errors])
     return Table(
         label="deviation",
         title=f"Mean absolute deviation from the true value, {run.suite} suite",
         columns=[Column(name=name) for name in ("implementation", "truth", "n", *metrics)],
         rows=rows,
-        notes=[_VOXELS, _TAKEN, _ONE_TRUTH, *_derived_note(run, metrics), *_conformance_notes(run)],
+        notes=[_VOXELS, _TRUTHS, _TAKEN, _ONE_TRUTH, *_derived_note(run, metrics)],
         signature=run.signature(),
     )
-
-
-def _conformance_notes(run: Run) -> list[str]:
-    libraries = [series for series in run.series if not series.is_reference]
-    notes = []
-    for series in libraries:
-        off = [
-            metric
-            for metric in series.metrics
-            if not all(reading.conforms for reading in _held(run, series, metric))
-        ]
-        if off:
-            notes.append(
-                f"{series.label} differs from its convention's reference in {', '.join(off)}: "
-                f"see maskgauge audit {series.adapter}."
-            )
-    if len(notes) < len(libraries) and any(series.is_reference for series in run.series):
-        which = "Every other" if notes else "Every"
-        notes.append(
-            f"{which} value of a library on these shapes equals its convention's reference."
-        )
-    return notes
 
 
 def _errors(run: Run) -> Table:
     rows: list[list[Cell]] = []
     for metric in run.metrics:
         for series in run.series:
-            if held := _held(run, series, metric):
-                errors = _in_voxels(held)
+            if found := held(run, series, metric):
+                errors = _in_voxels(found)
                 sizes = [math.inf if math.isnan(error) else abs(error) for error in errors]
                 worst = sizes.index(max(sizes))
                 rows.append(
                     [
-                        *(metric, series.label, held[0].held_to, len(held)),
-                        *(_mean(errors), _mean(list(map(abs, errors)))),
-                        *(errors[worst], held[worst].case.name),
-                        None if series.is_reference else sum(not each.conforms for each in held),
+                        *(metric, series.label, found[0].held_to, len(found)),
+                        *(_mean(errors), mean_error(found)),
+                        *(errors[worst], found[worst].case.name),
+                        None if series.is_reference else sum(not each.conforms for each in found),
                     ]
                 )
     headings = ("metric", "implementation", "truth", "n", "bias", "mean absolute error")
@@ -146,8 +118,8 @@ def _errors(run: Run) -> Table:
     )
 
 
-def _discs(run: Run) -> Table:
-    metrics = _headline(run)
+def discs(run: Run) -> Table:
+    metrics = headline(run)
     rows: list[list[Cell]] = []
     for case in (case for case in run.cases if case.family == "published"):
         for of, truths in case.truths.items():
@@ -169,7 +141,7 @@ def _discs(run: Run) -> Table:
     )
 
 
-def _contours(run: Run) -> Table:
+def contours(run: Run) -> Table:
     return Table(
         label="contours",
         title="Contour lengths",
@@ -182,7 +154,7 @@ def _contours(run: Run) -> Table:
     )
 
 
-def _degenerate(run: Run, metrics: Sequence[str]) -> Table:
+def degenerate(run: Run, metrics: Sequence[str]) -> Table:
     listed = [
         series
         for series in run.series
@@ -200,7 +172,10 @@ def _degenerate(run: Run, metrics: Sequence[str]) -> Table:
             for case in run.cases
             if case.family == "degenerate"
         ],
-        notes=["A name is the exception that was raised. maskgauge measures the face border."],
+        notes=[
+            "A name is the exception that the library itself raises on such masks.",
+            "maskgauge measures the face border.",
+        ],
         signature=run.signature(listed),
     )
 
@@ -216,6 +191,9 @@ def _libraries(run: Run) -> Table:
         title=f"The libraries that were measured, on {run.platform}",
         columns=[Column(name=name) for name in ("adapter", "library", "version", "source", "with")],
         rows=rows,
-        notes=[f"{name} was left out: {reason}" for name, reason in run.missing.items()],
+        notes=[
+            *(f"{name} was left out: {reason}" for name, reason in run.missing.items()),
+            *(f"{each.label} cannot run: {each.failure}" for each in run.series if each.failure),
+        ],
         signature=run.signature([]),
     )

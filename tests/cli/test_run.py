@@ -36,6 +36,7 @@ def test_run_measures_another_environment_and_says_how_to_get_what_it_lacks(firs
     run = mg.load_run(folder)
     assert {each.adapter for each in run.series} == {"scipy", "medpy", "reference"}
     assert "medpy 7.0" in done.stdout
+    assert done.stdout.startswith("scipy and medpy measured the same 3 pairs of masks.")
     assert "Mean absolute deviation" in done.stdout
     assert "Left out monai: monai is not installed" in done.stderr
     assert "pip install monai torch" in done.stderr

@@ -1,6 +1,7 @@
 """The tables of a run, on outcomes that can be averaged on paper."""
 
 import math
+from dataclasses import replace
 
 import pytest
 
@@ -8,6 +9,7 @@ import maskgauge as mg
 from maskgauge.core.outcome import Library, Outcome
 from maskgauge.harness.runs.packed import PackedPair
 from maskgauge.harness.runs.run import Run, SavedCase, Series
+from maskgauge.reporting.run_summary import run_text
 from maskgauge.reporting.runs import run_tables
 from maskgauge.shapes.truth.estimate import TrueValue
 
@@ -30,7 +32,7 @@ def series(adapter, preset, *given):
 
 
 @pytest.fixture(scope="module")
-def tables():
+def run():
     truths = {
         of: {"hd": TrueValue(value=value, error=0.0)}
         for of, value in {"boundary": 10.0, "filled": 6.0}.items()
@@ -52,9 +54,11 @@ def tables():
         series("picky", "skimage", 6.5, Outcome(status="unsupported", reason="no spacing")),
         series("reference", "monai", 11.0, 4.0),
     )
-    run = Run(
-        suite="own", maskgauge="1", platform="any", metrics=("hd",), cases=cases, series=every
-    )
+    return Run(suite="own", metrics=("hd",), cases=cases, series=every)
+
+
+@pytest.fixture(scope="module")
+def tables(run):
     return {table.label: table for table in run_tables(run)}
 
 
@@ -75,7 +79,23 @@ def test_an_error_does_not_drop_out_of_a_mean(tables):
     found = rows(tables["deviation"], "implementation")
     assert math.isnan(found["crashing",]["hd"])
     assert found["wrong",]["hd"] == 0.5
-    assert any(note.startswith("wrong differs") for note in tables["deviation"].notes)
+
+
+def test_the_summary_opens_with_conclusions_that_follow_from_the_values(run):
+    text = " ".join(run_text(run).partition("Mean absolute")[0].split())
+    assert "hd differs by 3.8 voxels on average, and by up to 4.5." in text
+    assert "misses the true value by 0.5 (wrong) to 2 (right) voxels." in text
+    assert "wrong departs from its own definition of hd" in text
+    assert "crashing stops with Crash on 1 of 2 calls" in text
+    assert "right departs" not in text
+
+
+def test_a_library_that_cannot_run_is_said_to_be_so_and_is_not_blamed(run):
+    error = Outcome(status="error", reason="AttributeError: no in1d")
+    text = run_text(replace(run, series=(series("old", "monai", error, error), run.series[-1])))
+    assert "old cannot run here, so it is not judged: AttributeError: no in1d" in text
+    assert text.count("old") == 2  # and in the list of versions
+    assert "definition" not in text
 
 
 def test_each_value_stands_beside_its_truth_and_reference(tables):

@@ -126,7 +126,11 @@ def compare_runs(
             if step:
                 steps.append(replace(step, old=old_label, new=new_label))
             elif not before.is_reference:
-                not_compared[before.name] = "no case and metric in common gave it a value"
+                not_compared[before.name] = (
+                    f"it cannot run on either side: {after.failure}"
+                    if before.failure and after.failure
+                    else "no case and metric in common gave it a value"
+                )
     if not steps:
         reasons = "; ".join(f"{shown(name)}: {reason}" for name, reason in not_compared.items())
         raise InputError(f"there is nothing to compare: {reasons or 'no case is in both runs'}")

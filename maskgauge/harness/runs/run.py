@@ -85,6 +85,14 @@ class Series:
     def label(self) -> str:
         return shown(self.name)
 
+    @cached_property
+    def failure(self) -> str:
+        """Why it cannot run, if every call that it took ended in an error."""
+        given = [each for case in self.outcomes.values() for each in case.values()]
+        if any(each.status == "value" for each in given):
+            return ""
+        return next((each.reason for each in given if each.status == "error"), "")
+
     @property
     def held_to(self) -> str:
         """Which truth its distances estimate: ``filled`` or ``boundary``."""
@@ -264,7 +272,7 @@ def short_name(convention: Convention) -> str:
     plain = Convention(points=convention.points)
     chosen = {name: getattr(convention, name) for name in CHOICES}
     words = [
-        f"{name}={choice}" if name in ("edge", "nsd") else choice
+        f"{name}={choice}" if name in ("edge", "nsd", "target") else choice
         for name, choice in chosen.items()
         if name == "points" or choice != getattr(plain, name)
     ]
