@@ -2,26 +2,16 @@
 
 import os
 import re
-import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from maskgauge.core.errors import InputError, unknown
-from maskgauge.datasets.io.reading import ending
+from maskgauge.datasets.prepare.listing import Listing, list_files, scans_among, stem
+from maskgauge.datasets.prepare.naming import Names, check_one_kind, pair_names, spelling
 
 LAYOUTS = ("auto", "cases", "organs")
-
-# Words that give a file's role. Any other word, such as "left", may be what it shows.
-_TAG = re.compile(
-    r"([-_. /](gt|truth|ref|reference|manual|label|mask|seg|segmentation|pred|prediction|out)s?)+$",
-    re.IGNORECASE,
-)
-_ROLE_FOLDER = re.compile(r"/(label|mask|seg|segmentation)s?(?=/)", re.IGNORECASE)
-_IMAGE = re.compile(
-    r"(^|/)([^/]+)/(\2[-_. ])?(ct|mri?|pet|t1(c|ce|gd|n|w)?|t2[fw]?|flair|image|imaging|img)$",
-    re.IGNORECASE,
-)
 
 Place = str | os.PathLike[str]
 Predictions = Place | Iterable[Place] | Mapping[str, Place]
@@ -62,9 +52,30 @@ def pair_files(
     predicted_only: bool = False,
     organs: Sequence[str] = (),
 ) -> Pairing:
-    """Pair one reference file with each prediction, or the files of folders by their names."""
-    if pattern:
-        raise InputError("a pattern cannot be given yet")
+    """Pair one reference file with each prediction, or the files of folders by their names.
+
+    Parameters
+    ----------
+    reference, predictions, layout
+        As in `maskgauge.score`.
+    pattern
+        Where names have their case, as in ``"{case}_gt"``. A folder follows the first pattern
+        that fits any of its files.
+    predicted_only
+        Keep only the cases that every method predicted.
+    organs
+        Keep only these organs' files.
+
+    Returns
+    -------
+    Pairing
+        A file that cannot be read is in its task, so that reading it gives the error.
+
+    Raises
+    ------
+    InputError
+        If no names pair, or if it is in doubt how they do.
+    """
     if layout not in LAYOUTS:
         raise unknown("layout", layout, LAYOUTS)
     root, methods = Path(reference), _methods(predictions)
@@ -73,52 +84,164 @@ def pair_files(
             raise InputError(f"{path}: no such file or folder")
         if path.is_dir() != root.is_dir():
             raise InputError(f"of {root} and {path}, one is a folder: pass files, or folders")
-    if not root.is_dir():
+    if root.is_dir():
+        patterns = [pattern] if isinstance(pattern, str) else list(pattern or ())
+        tasks, notes = _pair_folders(root, methods, layout, patterns, organs, predicted_only)
+    else:
         files = {method: [path] for method, path in methods.items()}
-        return Pairing(
-            tasks=[Task(case=_stem(root.name), organ="", reference=[root], predictions=files)]
+        tasks, notes = (
+            [Task(case=stem(root.name), organ="", reference=[root], predictions=files)],
+            [],
         )
-
-    roots = {path.resolve() for path in (root, *methods.values())}
-    references = _masks_in(root, roots)
-    found, notes = {}, []
-    for method, folder in methods.items():
-        found[method], remarks = _matched(references, _masks_in(folder, roots), root, folder)
-        notes += remarks
-    if images := _images(references, {name for own in found.values() for name in own}):
-        passed = first_of([references.pop(name)[0] for name in images])
-        notes.append(f"Not scored, as images that lie beside the masks: {passed}.")
-    names = sorted(references, key=natural_order)
-    by_organ = layout == "organs" or (layout == "auto" and _look_like_organs(names))
-    if layout == "auto" and not by_organ and _names_repeat(names):
-        notes.append("Each file is a case. If each folder is one, pass --layout organs.")
-    tasks = []
-    for name in names:
-        case, _, organ = name.rpartition("/") if by_organ else (name, "", "")
-        files = {
-            method: _closest(found[method].get(name, []), references[name][0]) for method in methods
-        }
-        case = case or root.resolve().name
-        tasks.append(Task(case=case, organ=organ, reference=references[name], predictions=files))
-    for organ in organs:
-        if all(task.organ != organ for task in tasks):
-            raise unknown("organ", organ, sorted({task.organ for task in tasks}))
-    tasks = [task for task in tasks if not organs or task.organ in organs]
     if predicted_only:
-        predicted = {task.case for task in tasks if any(task.predictions.values())}
-        tasks = [task for task in tasks if task.case in predicted]
-        notes.append("Only the predicted cases are scored.")
-    return Pairing(tasks=tasks, notes=notes)
+        tasks, remarks = _predicted(tasks)
+        notes = remarks + notes
+    return Pairing(tasks=_of_organs(tasks, organs) if organs else tasks, notes=notes)
+
+
+def _pair_folders(
+    root: Path,
+    methods: Mapping[str, Path],
+    layout: str,
+    patterns: Sequence[str],
+    organs: Sequence[str],
+    predicted_only: bool,
+) -> tuple[list[Task], list[str]]:
+    roots = {path.resolve() for path in (root, *methods.values())}
+    truth, *listings = (list_files(path, roots, patterns) for path in (root, *methods.values()))
+    for pattern in patterns:
+        if all(listing.pattern != pattern for listing in (truth, *listings)):
+            raise InputError(
+                f"the pattern {pattern!r} fits no file"
+                + (" of a folder that no earlier one fits" if pattern != patterns[0] else "")
+                + f": there are names such as {next(iter(truth.files))!r} and "
+                f"{next(iter(listings[0].files))!r}"
+            )
+    predicted = {name for listing in listings for name in listing.files}
+    scans = [] if truth.pattern else scans_among(truth.files, predicted)
+    passed = {"images beside the masks": [truth.files.pop(name)[0] for name in scans]}
+    by_organ, notes = _by_organ(truth, layout, organs)
+    spellings = _spellings(truth.files) if by_organ else {}
+    references = _respelt(truth.files, spellings)
+    names = Names(root, sorted(references, key=natural_order))
+
+    found, examples, unpaired = {}, [], []
+    for method, listing in zip(methods, listings, strict=True):
+        files = _respelt(listing.files, spellings)
+        pairs = pair_names(
+            names, Names(listing.root, files), by_organ=by_organ, settled=bool(patterns)
+        )
+        found[method] = {name: files.pop(own) for name, own in pairs.items()}
+        unpaired += [paths[0] for paths in files.values()]
+        renamed = (
+            name for name in pairs if pairs[name] != name or truth.pattern or listing.pattern
+        )
+        if (name := next(renamed, None)) is not None:
+            one, other = found[method][name][0], references[name][0]
+            examples.append(f"{one.relative_to(listing.root)} with {other.relative_to(root)}")
+    if not (by_organ or patterns or predicted_only):
+        check_one_kind(names, dict.fromkeys(name for own in found.values() for name in own))
+
+    if examples:
+        shown = list(dict.fromkeys(examples))
+        more = ", and so on" if len(shown) > 3 else ""
+        notes.insert(0, f"Names were paired as {', and '.join(shown[:3])}{more}.")
+    passed["no reference"] = unpaired
+    passed["nnU-Net's by-products"] = [
+        path for one in (*listings, truth) for path in one.by_products
+    ]
+    if lists := [f"{first_of(paths)} ({why})" for why, paths in passed.items() if paths]:
+        notes.append(f"Not scored: {'; '.join(lists)}.")
+    tasks = [
+        Task(
+            case=case,
+            organ=organ,
+            reference=references[name],
+            predictions={method: found[method].get(name, []) for method in methods},
+        )
+        for name, (case, organ) in _titles(truth, names.parts, by_organ).items()
+    ]
+    return tasks, notes
+
+
+def _by_organ(truth: Listing, layout: str, organs: Sequence[str]) -> tuple[bool, list[str]]:
+    """Decide whether each file is an organ, and say so if the names leave it open."""
+    if layout != "auto":
+        return layout == "organs", []
+    if truth.pattern:
+        return "{organ}" in truth.pattern, []
+    folders, _, stems = zip(*(name.rpartition("/") for name in truth.files), strict=True)
+    kinds = {spelling(name) for name in set(stems)}
+    if not kinds.isdisjoint(map(spelling, organs)):
+        return True, []
+    repeat = len({*zip(folders, stems, strict=True)}) > len(kinds) and len(set(folders)) > 1
+    if all(folders) and len(kinds) == 1:
+        return True, []
+    if all(folders) and len({re.sub(r"[\d ]", "", kind) for kind in kinds}) > 1:
+        numbered = all(re.search(r"\d", kind) for kind in kinds)
+        if repeat or (len(set(folders)) == 1 and not numbered):
+            return True, []
+    return False, ["Each file is a case. If each folder is one, pass --layout organs."] * repeat
+
+
+def _spellings(names: Iterable[str]) -> dict[str, str]:
+    """Choose the commonest way to write each organ, such as ``Lens-Lt`` or ``lens_lt``."""
+    uses = Counter(sorted(name.rpartition("/")[2] for name in names))
+    return {spelling(organ): organ for organ, _ in reversed(uses.most_common())}
+
+
+def _respelt(
+    files: Mapping[str, list[Path]], spellings: Mapping[str, str]
+) -> dict[str, list[Path]]:
+    respelt: dict[str, list[Path]] = {}
+    for name, paths in files.items():
+        folder, slash, organ = name.rpartition("/")
+        organ = spellings.get(spelling(organ), organ) if spellings else organ
+        respelt.setdefault(folder + slash + organ, []).extend(paths)
+    return respelt
+
+
+def _titles(truth: Listing, names: Collection[str], by_organ: bool) -> dict[str, tuple[str, str]]:
+    """Return each reference's case and organ. Under a pattern, ``{case}`` is the case if it can."""
+    titles = {name: name.rpartition("/")[::2] if by_organ else (name, "") for name in names}
+    cases = {case: case or truth.root.resolve().name for case in {*dict(titles.values())}}
+    short = {case: title.rpartition("/")[2] for case, title in cases.items()}
+    if truth.pattern and len(set(short.values())) == len(short):
+        cases = short
+    return {name: (cases[case], organ) for name, (case, organ) in titles.items()}
+
+
+def _predicted(tasks: Sequence[Task]) -> tuple[list[Task], list[str]]:
+    """Keep the cases that every method predicted: means over other cases could not be compared."""
+    cases = {task.case for task in tasks}
+    methods = tasks[0].predictions
+    kept = cases.intersection(
+        *({task.case for task in tasks if task.predictions[method]} for method in methods)
+    )
+    if not kept:
+        raise InputError("no case was predicted by every method: score each method on its own")
+    who = "every method predicted" if len(methods) > 1 else "were predicted"
+    note = f"Only the cases that {who} are scored: {len(kept):,} of {len(cases):,}."
+    return [task for task in tasks if task.case in kept], [note]
+
+
+def _of_organs(tasks: Sequence[Task], organs: Sequence[str]) -> list[Task]:
+    known = {name: spelling(name) for name in {task.organ for task in tasks}}
+    for organ in organs:
+        if "" in known:
+            raise InputError(
+                f"the files are not named for organs, so the label {organ!r} must be a whole "
+                f"number, or be given one as in --labels {organ}=1"
+            )
+        if spelling(organ) not in known.values():
+            raise unknown("organ", organ, sorted(known))
+    wanted = set(map(spelling, organs))
+    return [task for task in tasks if known[task.organ] in wanted]
 
 
 def natural_order(name: str) -> list[str | int]:
     """A sort key that puts ``case2`` before ``case10``."""
     return [int(part) if odd % 2 else part for odd, part in enumerate(re.split(r"([0-9]+)", name))]
-
-
-def _stem(name: str) -> str:
-    # macOS stores an accent apart from its letter.
-    return unicodedata.normalize("NFC", name[: len(name) - len(ending(name))])
 
 
 def _methods(predictions: Predictions) -> dict[str, Path]:
@@ -131,7 +254,7 @@ def _methods(predictions: Predictions) -> dict[str, Path]:
         parts = [Path(os.path.normpath(path.absolute())).parts for path in paths]
         if len(set(parts)) < len(parts):
             raise InputError("the same prediction is given twice")
-        names = [_stem(own[-1]) for own in parts]
+        names = [stem(own[-1]) for own in parts]
         depth = 0
         while len(set(names)) < len(names):
             depth += 1
@@ -142,91 +265,6 @@ def _methods(predictions: Predictions) -> dict[str, Path]:
     return methods
 
 
-def _masks_in(root: Path, roots: set[Path]) -> dict[str, list[Path]]:
-    """Return the files of a known format under `root`, by their path without its ending."""
-    found: dict[str, list[Path]] = {}
-
-    def walk(folder: Path, above: set[Path]) -> None:
-        for path in sorted(folder.iterdir()):
-            if path.name.startswith(".") or path.name == "__MACOSX":
-                continue
-            if not path.is_dir():
-                if ending(path.name):
-                    found.setdefault(_stem(path.relative_to(root).as_posix()), []).append(path)
-            elif path.resolve() not in above:
-                walk(path, above | {path.resolve()})
-
-    walk(root, roots)
-    if not found:
-        raise InputError(f"{root} holds no NIfTI, NRRD, MetaImage, PNG, TIFF or .npy file")
-    return found
-
-
-def _matched(
-    references: Mapping[str, list[Path]], own: Mapping[str, list[Path]], root: Path, folder: Path
-) -> tuple[dict[str, list[Path]], list[str]]:
-    """Return a method's files under the references' names, and notes on them."""
-    notes = []
-    if references.keys() & own.keys():
-        renamed = {name: name for name in own if name in references}
-    else:
-        wanted, given = _without_tag(references), _without_tag(own)
-        renamed = {given[key]: wanted[key] for key in wanted if key in given}
-        if not renamed:
-            raise InputError(
-                f"no file in {folder} is named like one in {root}: "
-                f"they have names such as {next(iter(own))!r} and {next(iter(references))!r}"
-            )
-        name, target = next(iter(renamed.items()))
-        notes.append(f"The files of {folder} are paired as {name} with {target}.")
-    if extra := [paths[0] for name, paths in own.items() if name not in renamed]:
-        notes.append(f"Not scored, for want of a reference: {first_of(extra)}.")
-    return {target: own[name] for name, target in renamed.items()}, notes
-
-
-def _without_tag(names: Collection[str]) -> dict[str, str]:
-    """Key the names by what they show, as ``a/a_seg`` by ``a``, if that keeps them apart."""
-    bare = {re.sub(r"(^|/)([^/]+)/\2$", r"\1\2", _untagged(name)): name for name in names}
-    return bare if len(bare) == len(names) else {name: name for name in names}
-
-
-def _untagged(name: str) -> str:
-    return _ROLE_FOLDER.sub("", _TAG.sub("", name))
-
-
-def _images(references: Collection[str], predicted: Collection[str]) -> list[str]:
-    """Return the scans in the cases' folders, if all that is predicted is named as a mask.
-
-    BraTS keeps ``a/a-t1c`` beside ``a/a-seg``, and TotalSegmentator ``a/ct`` beside
-    ``a/segmentations/liver``. To count them as misses would spoil every mean.
-    """
-    if any(_untagged(name) == name for name in predicted):
-        return []  # Then ``a/T1`` may be a vertebra.
-    return [name for name in references if _IMAGE.search(name) and _untagged(name) == name]
-
-
 def first_of(paths: Sequence[Path | str]) -> str:
     """Name the first file, and count the others."""
     return f"{paths[0]} and {len(paths) - 1:,} more" if len(paths) > 1 else str(paths[0])
-
-
-def _closest(files: list[Path], reference: Path) -> list[Path]:
-    """Of ``a.png`` and ``a.npy``, take the one in the reference's format, if there is one."""
-    return [path for path in files if ending(path.name) == ending(reference.name)] or files
-
-
-def _look_like_organs(names: Sequence[str]) -> bool:
-    """Whether files are ``CASE/ORGAN``, and not cases sorted into folders, as ``SITE/CASE`` is."""
-    folders, _, stems = zip(*(name.rpartition("/") for name in names), strict=True)
-    if not all(folders):
-        return False
-    if len(set(stems)) == 1:
-        return True
-    if len({re.sub(r"\d", "", stem) for stem in stems}) == 1:
-        return False
-    numbered = all(re.search(r"\d", stem) for stem in stems)
-    return _names_repeat(names) or (len(set(folders)) == 1 and not numbered)
-
-
-def _names_repeat(names: Sequence[str]) -> bool:
-    return len({name.rpartition("/")[2] for name in names}) < len(names)

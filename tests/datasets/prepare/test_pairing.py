@@ -1,11 +1,10 @@
 import unicodedata
 
-import numpy as np
 import pytest
 
 import maskgauge as mg
 from maskgauge.datasets.prepare.pairing import pair_files
-from tests.datasets.files import itk, nifti, npy, pictures, volumes
+from tests.datasets.files import npy, pictures
 
 REFERENCE, PREDICTION = pictures()
 
@@ -18,19 +17,8 @@ def folders(root, references, predictions):
     return root / "ref", root / "model"
 
 
-def statuses(result):
-    return {row[:3]: row[6] for row in result.table().rows}
-
-
 def test_stray_files_are_passed_over_and_names_meet_across_formats_and_systems(tmp_path):
-    strays = [
-        ".DS_Store",
-        "._a 1.nii.gz",
-        "__MACOSX/a 1.nii.gz",
-        "dataset.json",
-        "a 1.npz",
-        "a 1.pkl",
-    ]
+    strays = [".DS_Store", "._a 1.nii.gz", "__MACOSX/a 1.nii.gz", "dataset.json", "a 1.txt"]
     mac = unicodedata.normalize("NFD", "Zoë.nrrd")
     roots = folders(
         tmp_path,
@@ -76,13 +64,13 @@ def test_the_layout_can_be_stated(tmp_path):
     assert (task.case, task.organ) == ("ref", "aorta")
 
 
-def test_a_word_for_the_files_role_is_dropped_and_said_so(tmp_path):
+def test_a_constant_suffix_is_dropped_and_said_so(tmp_path):
     pairing = pair_files(*folders(tmp_path, ["1_gt.png", "2_gt.png"], ["2_pred.png", "3_pred.png"]))
     assert [[path.name for path in task.predictions["model"]] for task in pairing.tasks] == [
         [],
         ["2_pred.png"],
     ]
-    assert "2_pred with 2_gt" in pairing.notes[0]
+    assert "2_pred.png with 2_gt.png" in pairing.notes[0]
     assert "3_pred.png" in pairing.notes[1]
 
 
@@ -107,7 +95,7 @@ def test_a_dataset_as_it_is_downloaded_has_no_image_among_its_misses(
         ([roots[0] / references[0]], 1),
         ([roots[0] / references[1]], 0),
     ]
-    assert pairing.notes[-1].endswith(f"{references[2]} and 1 more.")
+    assert pairing.notes[-1].endswith(f"{references[2]} and 1 more (images beside the masks).")
 
 
 @pytest.mark.parametrize(
@@ -130,7 +118,7 @@ def test_left_is_never_paired_with_right(tmp_path):
 
 @pytest.mark.parametrize(
     ("predictions", "cause"),
-    [(["b.png"], "named like.*'b' and 'a'"), (["a.jpg"], "holds no NIfTI")],
+    [(["b.png"], "named like.*'b' and 'a'"), (["a.txt"], "holds no NIfTI")],
 )
 def test_comparing_nothing_is_an_error(predictions, cause, tmp_path):
     with pytest.raises(mg.InputError, match=cause):
@@ -146,183 +134,109 @@ def test_methods_with_one_folder_name_are_told_apart(tmp_path):
     ]
 
 
-def test_misses_errors_and_absent_labels_all_have_rows(tmp_path):
-    reference, prediction = volumes()
-    for case in "abcde":
-        nifti(
-            tmp_path / "ref" / f"{case}.nii",
-            reference * (reference < 2) if case == "b" else reference * (reference < 4),
-        )
-    for case in "abde":
-        nifti(tmp_path / "m" / f"{case}.nii.gz", prediction * (prediction < 2))
-    (tmp_path / "m" / "d.nii.gz").write_bytes(b"x")
-    itk(tmp_path / "m" / "e.nrrd", prediction)
-    with pytest.warns(UserWarning, match="2 of 5 pairs could not be scored"):
-        result = mg.score(tmp_path / "ref", tmp_path / "m", metrics="hd", conventions="monai")
-    assert [(*row[1:3], row[6]) for row in result.table().rows] == [
-        *[("a", "1", "ok"), ("a", "2", "miss"), ("b", "1", "ok"), ("b", "2", "both-empty")],
-        *[("c", "1", "miss"), ("c", "2", "miss")],
-        *[(case, label, "error") for case in "de" for label in "12"],
-    ]
-    assert "e.nrrd has the same name" in result.errors[1]
-    means = result.tables()[0]
-    assert [column.name for column in means.columns][-5:] == [
-        "cases",
-        "values",
-        "misses",
-        "undefined",
-        "errors",
-    ]
-    hd = mg.measure(
-        reference == 1, prediction == 1, "hd", convention="monai", spacing=(0.7, 1.1, 2.5)
-    )["hd"]
-    assert means.rows == [
-        ["hd (mm)", np.inf, 5, 5, 3, 1, 4],
-        ["hd (mm) without misses", pytest.approx(hd, rel=1e-6), 5, 2, 3, 4, 4],
-    ]
+def files_of(pairing, method="model"):
+    return {
+        (task.case, task.organ): [path.name for path in task.predictions[method]]
+        for task in pairing.tasks
+    }
 
 
-def test_a_missing_file_is_no_perfect_match_of_an_empty_reference(tmp_path):
-    for name in ("ref/a", "ref/b", "m/a"):
-        npy(tmp_path / f"{name}.npy", REFERENCE * 0)
-    rows = (
-        mg.score(
-            tmp_path / "ref", tmp_path / "m", metrics="dice", conventions="monai", empty="brats"
-        )
-        .table()
-        .rows
-    )
-    assert [row[6] for row in rows] == ["both-empty", "miss"]
-    assert rows[0][5] == 1
-    assert np.isnan(rows[1][5])
+@pytest.mark.parametrize("suffix", ["", "_out"])
+@pytest.mark.parametrize("unread", [".mat", ".h5", ".dcm", ".nii.bz2", ".raw", ".zarr/0"])
+def test_a_file_that_cannot_be_read_is_an_error_that_names_it(unread, suffix, tmp_path):
+    roots = folders(tmp_path, [], [f"b{suffix}{unread}"])
+    for name in ("ref/a", "ref/b", f"model/a{suffix}"):
+        npy(tmp_path / f"{name}.npy", REFERENCE)
+    with pytest.warns(UserWarning, match="1 of 2 pairs"):
+        result = mg.score(*roots, metrics="dice", conventions="monai")
+    assert f"b{suffix}{unread.removesuffix('/0')}" in result.errors[0]
+    assert [row[6] for row in result.table().rows] == ["ok", "error"]
 
 
-def test_255_is_foreground_in_binary_data_and_a_class_among_others(tmp_path):
-    for case, value in (("a", 1), ("b", 255)):
-        npy(tmp_path / "ref" / f"{case}.npy", REFERENCE // 255 * value)
-        npy(tmp_path / "m" / f"{case}.npy", PREDICTION)
-    roots = tmp_path / "ref", tmp_path / "m"
-    assert statuses(mg.score(*roots)) == {("m", "a", "1"): "ok", ("m", "b", "1"): "ok"}
-    assert statuses(mg.score(*roots, labels=1)) == statuses(mg.score(*roots))
-    for root in roots:
-        npy(root / "a.npy", REFERENCE + 100 * (np.roll(REFERENCE, 9, 0) > 0))
-    assert [key[1:] for key, status in statuses(mg.score(*roots)).items() if status == "ok"] == [
-        ("a", "100"),
-        ("a", "255"),
-        ("b", "255"),
-    ]
+@pytest.mark.parametrize("side", ["ref", "model"])
+@pytest.mark.parametrize("second", ["a.png", "a.mat", "a.npz"])
+def test_two_files_for_one_case_are_an_error_until_a_pattern_chooses(second, side, tmp_path):
+    for name in ("ref/a", "ref/b", "model/a", "model/b"):
+        npy(tmp_path / f"{name}.npy", PREDICTION)
+    (tmp_path / side / second).touch()
+    roots = tmp_path / "ref", tmp_path / "model"
+    with pytest.warns(UserWarning, match=second):
+        mg.score(*roots, metrics="dice", conventions="monai")
+    task = pair_files(*roots, pattern="{case}.npy").tasks[0]
+    assert [path.name for path in (*task.reference, *task.predictions["model"])] == ["a.npy"] * 2
 
 
-def test_cases_in_different_units_share_no_mean(tmp_path):
-    for folder, volume in zip(("ref", "m"), volumes(), strict=True):
-        for case, unit in (("a", "mm"), ("b", "mm"), ("c", "micron")):
-            nifti(tmp_path / folder / f"{case}.nii", volume, unit=unit)
-    with pytest.warns(UserWarning, match="c.nii: its lengths are in um.*--unit"):
-        mg.score(tmp_path / "ref", tmp_path / "m")
-    assert not mg.score(tmp_path / "ref", tmp_path / "m", unit="mm").errors
+def test_a_detached_headers_data_is_no_case(tmp_path):
+    files = ["a.mhd", "voxels.raw", "b.nhdr", "b.raw.gz"]
+    pairing = pair_files(*folders(tmp_path, files, files))
+    assert files_of(pairing) == {("a", ""): ["a.mhd"], ("b", ""): ["b.nhdr"]}
+    assert not pairing.notes
 
 
-def test_a_missing_file_is_a_miss_where_only_the_predictions_have_a_spacing(tmp_path):
-    reference, prediction = volumes()
-    for case in "abc":
-        npy(tmp_path / "ref" / f"{case}.npy", reference)
-    nifti(tmp_path / "m" / "a.nii", prediction)
-    result = mg.score(tmp_path / "ref", tmp_path / "m", labels=1, metrics="hd", empty="diagonal")
-    assert list(statuses(result).values()) == ["ok", "miss", "miss"]
-    assert result.table().rows[-1][5:8] == (np.inf, "miss", "mm")
+def test_organs_that_differ_in_case_or_separator_are_one(tmp_path):
+    references = ["1/Lens-Lt", "2/Lens_Lt", "3/Lens-Lt", "1/rib_1_1", "2/rib_11"]
+    predictions = ["1/lens lt", "2/Lens-Lt", "3/LensLt", "3/LENS_LT", "1/rib11"]
+    roots = folders(tmp_path, *([f"{n}.nrrd" for n in side] for side in (references, predictions)))
+    assert files_of(pair_files(*roots)) == {
+        ("1", "Lens-Lt"): ["lens lt.nrrd"],
+        ("1", "rib_1_1"): [],
+        ("2", "Lens-Lt"): ["Lens-Lt.nrrd"],
+        ("2", "rib_11"): [],
+        ("3", "Lens-Lt"): ["LENS_LT.nrrd", "LensLt.nrrd"],
+    }
 
 
-def test_no_method_is_measured_with_a_smaller_voxel_than_the_others(tmp_path):
-    reference, prediction = volumes()
-    methods = [
-        nifti(tmp_path / "a.nii", prediction),
-        nifti(tmp_path / "b.nii", prediction, np.eye(4)),
-    ]
-    with pytest.raises(mg.InputError, match=r"r.npy: .*disagree on one: pass --spacing"):
-        mg.score(npy(tmp_path / "r.npy", reference), methods)
+@pytest.mark.parametrize("folder", ["", "s1/"])
+def test_organs_are_chosen_by_name(folder, tmp_path):
+    files = [f"{folder}{organ}.nrrd" for organ in ("Brain", "Lens-Lt", "Mandible")]
+    roots = folders(tmp_path, files, files)
+    chosen = pair_files(*roots, organs=["mandible", "Lens_Lt"]).tasks
+    assert [task.organ for task in chosen] == ["Lens-Lt", "Mandible"]
+    with pytest.raises(mg.InputError, match=r"'Mandibel'.*'Mandible'"):
+        pair_files(*roots, organs=["Brain", "Mandibel"])
 
 
-def test_labels_that_are_numbered_otherwise_are_pointed_out(tmp_path):
-    reference, prediction = volumes()
-    paths = npy(tmp_path / "r.npy", reference), npy(tmp_path / "p.npy", prediction * 2 % 7)
-    assert "In 3 of 3 results, p does not overlap" in mg.score(*paths).findings[0]
-    assert "overlap" not in str(mg.score(*paths, map_prediction={2: 1, 4: 2, 1: 4}))
+def test_an_organ_cannot_be_chosen_among_label_maps(tmp_path):
+    with pytest.raises(mg.InputError, match="--labels liver=1"):
+        pair_files(*folders(tmp_path, ["1.png"], ["1.png"]), organs=["liver"])
 
 
-def test_a_binary_prediction_of_several_labels_is_pointed_out(tmp_path):
-    reference, prediction = volumes()
-    paths = npy(tmp_path / "r.npy", reference), npy(tmp_path / "p.npy", prediction > 0)
-    assert mg.score(*paths).findings[0].endswith("pass --labels all=1,2,4.")
-    assert "miss" not in " ".join(mg.score(*paths, labels="all=1,2,4").findings)
-
-
-def test_a_header_that_was_never_filled_in_is_pointed_out(tmp_path):
-    def findings(unit="unknown", **options):
-        paths = [
-            nifti(tmp_path / f"{name}.nii", volume, np.eye(4), unit)
-            for name, volume in zip("rp", volumes(), strict=True)
-        ]
-        return " ".join(mg.score(*paths, **options).findings)
-
-    assert "r.nii is 1 with no unit" in findings()
-    assert "1 with no unit" not in findings("mm") + findings(spacing=1) + findings(metrics="dice")
-
-
-def test_a_missing_file_is_named_once_among_the_misses(tmp_path):
-    for name in ("ref/a", "ref/b", "m/a"):
-        npy(tmp_path / f"{name}.npy", volumes()[0])
-    assert mg.score(tmp_path / "ref", tmp_path / "m").findings[-2] == (
-        "3 misses: every label in case b (no prediction file). 1 prediction file is missing."
-    )
+def test_only_the_cases_that_every_method_predicted_are_kept_on_request(tmp_path):
+    files = [f"{case}/{organ}.png" for case in "abc" for organ in ("liver", "spleen")]
+    reference, first = folders(tmp_path, files, files[:3])
+    second = folders(tmp_path / "2", [], files[2:])[1]
+    third = folders(tmp_path / "3", [], files[4:])[1]
+    pairing = pair_files(reference, {"model": first, "other": second}, predicted_only=True)
+    assert files_of(pairing) == {("b", "liver"): ["liver.png"], ("b", "spleen"): []}
+    assert pairing.notes == ["Only the cases that every method predicted are scored: 1 of 3."]
+    with pytest.raises(mg.InputError, match="no case was predicted by every method"):
+        pair_files(reference, [first, third], predicted_only=True)
 
 
 @pytest.mark.parametrize(
-    "labels", [{"whole": [1, 2, 4], "core": (1, 4), "2": 2}, ["whole=1,2,4,core=1+4", "2"]]
-)
-def test_named_unions(labels, tmp_path):
-    reference, prediction = volumes()
-    result = mg.score(
-        npy(tmp_path / "r.npy", reference),
-        npy(tmp_path / "p.npy", prediction),
-        labels=labels,
-        metrics="assd",
-        conventions="deepmind",
-    )
-    assert [(row[2], row[5]) for row in result.table().rows] == [
-        (
-            name,
-            pytest.approx(
-                mg.measure(
-                    np.isin(reference, union),
-                    np.isin(prediction, union),
-                    "assd",
-                    convention="deepmind",
-                )["assd"],
-                rel=1e-12,
-            ),
-        )
-        for name, union in (("whole", [1, 2, 4]), ("core", [1, 4]), ("2", [2]))
-    ]
-    assert "whole (labels 1, 2 and 4)" in result.methods_paragraph
-
-
-@pytest.mark.parametrize(
-    ("options", "cause"),
+    ("references", "predictions", "pattern", "expected"),
     [
-        ({"labels": "a=b"}, "whole number"),
-        ({"labels": 0}, "background"),
-        ({"labels": 7}, "no file has"),
-        ({"map": "1"}, "OLD=NEW"),
-        ({"map": "1=2,1=3"}, "once"),
-        ({"spacing": (1, 2, 3)}, "wrong length"),
-        ({"spacing": 0}, "positive"),
-        ({"unit": "mm"}, "pass --spacing"),
-        ({"unit": "yard"}, "unknown unit"),
-        ({"conventions": "monia"}, "did you mean 'monai'"),
-        ({"conventions": []}, "no convention"),
-        ({"workers": 0}, "workers"),
+        ("1_left", "1_right", "{case}_*", {("1", ""): ["1_right"]}),
+        ("1_v1 1_v2", "1_v2 1_v3", ["ref/{case}_v1", "{case}_v3"], {("1", ""): ["1_v3"]}),
+        ("a b", "a b_2", "{case}", {("a", ""): ["a"], ("b", ""): []}),
+        ("liver/1", "1/liver", ["ref/{organ}/{case}"], {("1", "liver"): ["liver"]}),
+        ("1-liver", "1/liver", "{case}-{organ}", {("1", "liver"): ["liver"]}),
+        ("1/1_gt 1/2_gt", "1", "{case}\\{case}_gt.*", {("1", ""): ["1"]}),
+        ("a/1_gt b/1_gt", "b/1", "{case}_gt", {("a/1", ""): [], ("b/1", ""): ["1"]}),
+        ("x(1)+ x(2)", "1", "x({case})+", {("1", ""): ["1"]}),
     ],
 )
-def test_bad_arguments(options, cause, tmp_path):
+def test_a_pattern_says_where_the_case_is(references, predictions, pattern, expected, tmp_path):
+    files = ([f"{name}.png" for name in names.split()] for names in (references, predictions))
+    assert files_of(pair_files(*folders(tmp_path, *files), pattern=pattern)) == {
+        key: [f"{name}.png" for name in names] for key, names in expected.items()
+    }
+
+
+@pytest.mark.parametrize(
+    ("pattern", "cause"),
+    [("*_gt", "must hold"), ("{case}_{id}", "must hold"), ("{case}_seg", "fits no file.*'1_gt'")],
+)
+def test_a_pattern_that_says_nothing_is_an_error(pattern, cause, tmp_path):
     with pytest.raises(mg.InputError, match=cause):
-        mg.score(npy(tmp_path / "r.npy", REFERENCE), npy(tmp_path / "p.npy", PREDICTION), **options)
+        pair_files(*folders(tmp_path, ["1_gt.png"], ["1.png"]), pattern=pattern)

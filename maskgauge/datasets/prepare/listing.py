@@ -1,0 +1,179 @@
+"""Which files of a folder may be masks, and what a pattern calls them."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from maskgauge.core.errors import InputError
+from maskgauge.datasets.io.reading import ending, is_sidecar, read, unreadable_ending
+from maskgauge.datasets.prepare.naming import names_a_mask, without_role, words
+
+_BY_PRODUCT = re.compile(
+    r"(^|/)(summary\.json|training_log_[^/]*\.txt|checkpoint_[^/]*\.pth|[^/]*\.model\.pkl"
+    r"|(plans|postprocessing)\.pkl|predicted_next_stage/.*)$"
+)
+_FOLD = re.compile(r"fold_\d+|(fold_)?all")
+_SIDECAR = re.compile(r"\.[^./]+(\.gz)?$", re.IGNORECASE)
+_SCAN = re.compile(r"\b(ct|mri?|pet|t [12]|flair|dwi|adc|4 d|images?|imaging|img|volume)\b")
+_FEWEST_SHADES = 32
+_FIELD = re.compile(r"(\{[^{}]*\}|\*+)")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Listing:
+    """The image files below a folder.
+
+    Attributes
+    ----------
+    files
+        The files that bear each name: their path without its ending, or what a pattern left of it.
+    by_products
+        What nnU-Net wrote beside its masks.
+    pattern
+        The pattern that chose the files, if one fits any.
+    """
+
+    root: Path
+    files: dict[str, list[Path]]
+    by_products: list[Path]
+    pattern: str
+
+
+def stem(name: str) -> str:
+    """Return a file's name without an image format's ending."""
+    known = max(ending(name), unreadable_ending(name), key=len)
+    # macOS stores an accent apart from its letter.
+    return unicodedata.normalize("NFC", name[: len(name) - len(known)])
+
+
+def list_files(root: Path, roots: Collection[Path], patterns: Sequence[str]) -> Listing:
+    """List every image, readable or not, that is outside the other `roots` and fits a pattern."""
+    images: list[tuple[str, Path]] = []
+    by_products: list[Path] = []
+    for below, paths in _walk(root, "", set(roots)):
+        names = {path.name for path in paths}
+        masks = {stem(name) for name in names if ending(name) not in ("", ".npz")}
+        sidecars = {path.name: _SIDECAR.sub("", path.name) for path in paths if is_sidecar(path)}
+        headers = {stem(name) for name in names if name.lower().endswith(("hdr", ".mhd"))}
+        data_is_named_otherwise = not headers.issubset(sidecars.values())
+        for path in paths:
+            name = stem(path.name)
+            if path.name in sidecars:
+                if not data_is_named_otherwise and sidecars[path.name] not in headers:
+                    images.append((below + sidecars[path.name], path))
+            elif (
+                _BY_PRODUCT.search(below + path.name)
+                or (path.name == "progress.png" and _is_fold(path.parent, names))
+                or (path.suffix == ".npz" and name in masks and f"{path.stem}.pkl" in names)
+                or (path.suffix == ".pkl" and (name in masks or f"{path.stem}.npz" in names))
+            ):
+                by_products.append(path)
+            elif ending(path.name) or unreadable_ending(path.name):
+                images.append((below + name, path))
+    if not images:
+        raise InputError(f"{root} holds no NIfTI, NRRD, MetaImage, PNG, TIFF or other image file")
+    chosen = ((pattern, list(_fitting(pattern, root, images))) for pattern in patterns)
+    pattern, images = next((choice for choice in chosen if choice[1]), ("", images))
+    files: dict[str, list[Path]] = {}
+    for name, path in images:
+        files.setdefault(name, []).append(path)
+    return Listing(root=root, files=files, by_products=by_products, pattern=pattern)
+
+
+def _walk(folder: Path, below: str, above: set[Path]) -> Iterator[tuple[str, list[Path]]]:
+    """Yield each folder's files. Links are followed, but not in a circle."""
+    try:
+        with os.scandir(folder) as found:
+            entries = sorted((entry.name, entry.is_dir()) for entry in found)
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}") from error
+    files, folders = [], []
+    for name, is_folder in entries:
+        if not name.startswith(".") and name != "__MACOSX":
+            is_image = not is_folder or name.lower().endswith((".zarr", ".n5"))
+            (files if is_image else folders).append(folder / name)
+    yield unicodedata.normalize("NFC", below), files
+    for path in folders:
+        if (real := path.resolve()) not in above:
+            yield from _walk(path, f"{below}{path.name}/", above | {real})
+
+
+def _is_fold(folder: Path, names: Collection[str]) -> bool:
+    return bool(_FOLD.fullmatch(folder.resolve().name)) or "debug.json" in names
+
+
+def _fitting(
+    pattern: str, root: Path, images: Sequence[tuple[str, Path]]
+) -> Iterator[tuple[str, Path]]:
+    """Rename the files whose path ends as `pattern` does. The folders above it stay in the name."""
+    text = unicodedata.normalize("NFC", pattern).replace("\\", "/")
+    wanted = text[len(stem(text)) :].lower()
+    text, start = stem(text), "(?P<above>(?:.*/)?)"
+    for own in (root.as_posix(), root.absolute().name):
+        if text.startswith(f"{own}/"):
+            text, start = text.removeprefix(f"{own}/"), "(?P<above>)"
+            break
+    fits = re.compile(start + _expression(text, pattern)).fullmatch
+    for name, path in images:
+        if (found := fits(name)) and path.name.lower().endswith(wanted):
+            organ = found.groupdict().get("organ")
+            yield found["above"] + found["case"] + (f"/{organ}" if organ else ""), path
+
+
+def _expression(text: str, pattern: str) -> str:
+    pieces = _FIELD.split(text.removesuffix(".*"))
+    fields = [piece for piece in pieces[1::2] if piece.startswith("{")]
+    if "{case}" not in fields or not {"{case}", "{organ}"}.issuperset(fields):
+        raise InputError(
+            f"the pattern {pattern!r} must hold {{case}}, and may hold {{organ}} and *, "
+            "as in '{case}_gt' or 'fold_*/{case}/{organ}'"
+        )
+    expression = ""
+    for piece in pieces:
+        if piece in fields:
+            name = piece.strip("{}")
+            expression += f"(?P={name})" if f"<{name}>" in expression else f"(?P<{name}>[^/]+)"
+        else:
+            expression += "[^/]*?" if piece.startswith("*") else re.escape(piece)
+    return expression
+
+
+def scans_among(references: Mapping[str, list[Path]], predicted: Collection[str]) -> list[str]:
+    """Return the scans that lie beside the masks, if the masks are named as masks.
+
+    A scan is named for its modality, as BraTS's ``a-t1c`` beside ``a-seg`` is, or has its mask's
+    name without the word for a mask, as ACDC's ``a`` beside ``a_gt`` has. To count scans as misses
+    would spoil every mean.
+    """
+    masks = {name for name in references if names_a_mask(name)}
+    if not masks:
+        return []
+    twins = {_bare(name): name for name in masks}
+    others = [name for name in references if name not in masks]
+    beside = {name: twins[key] for name in others if (key := _bare(name)) in twins}
+    beside = {name: mask for name, mask in beside.items() if {name, mask} - predicted}
+    doubtful = [name for name, mask in beside.items() if mask not in predicted]
+    if doubtful and all(_may_be_a_mask(references[name][0]) for name in doubtful[:3]):
+        beside = {}
+    scans = [name for name in others if name in beside or _SCAN.search(" ".join(words(name)))]
+    rest = set(others).difference(scans)
+    if any(name in predicted for name in masks):
+        rest = {name for name in others if name in predicted and name not in beside}
+    return [] if rest else scans  # Beside "a/C7", "a/T1" is a vertebra.
+
+
+def _bare(name: str) -> tuple[str, ...]:
+    folder, _, own = name.rpartition("/")
+    return (folder, *without_role(own))
+
+
+def _may_be_a_mask(path: Path) -> bool:
+    try:
+        return len(np.unique(read(path).array)) < _FEWEST_SHADES
+    except InputError:
+        return False
