@@ -60,7 +60,7 @@ def crossings(mask: Bits) -> Crossings:
     def filled(places: Places) -> NDArray[np.bool_]:
         return np.asarray(octets[places >> 3] >> (places & 7) & 1, bool)
 
-    voxels = border(mask, full=False).indices().T.astype(np.int64)
+    voxels = border(mask).indices().T.astype(np.int64)
     places = voxels @ strides
     exposed = ~filled(places[:, None] + jumps)
     owner, direction = np.nonzero(exposed)

@@ -7,12 +7,12 @@ ends when the same centres stay within the margin, or after a few steps.
 
 from maskgauge.reference.distances import Floats
 from maskgauge.reference.jit.compiled import kernel
+from maskgauge.reference.jit.instructions import add_row
 from maskgauge.reference.jit.vectors import Vector, along, dot
 from maskgauge.reference.subvoxel.quadrics import (
     TERMS,
     WIDTH,
     Quadric,
-    add_row,
     bend,
     evaluate,
     quadric,

@@ -5,14 +5,9 @@ are orthonormal, so a penalty on their coefficients favours no direction.
 """
 
 import math
-from typing import Any
-
-from llvmlite import ir
-from numba import types
 
 from maskgauge.reference.distances import Floats
 from maskgauge.reference.jit.compiled import kernel
-from maskgauge.reference.jit.instructions import intrinsic, repeated
 from maskgauge.reference.jit.vectors import Vector, along, dot
 
 TERMS = 10
@@ -84,25 +79,3 @@ def add_vote(votes: Floats, row: int, rows: Floats, other: int, at: Vector, weig
     for term in range(4, TERMS):
         votes[row, term] += weight * rows[other, term]
     votes[row, TERMS] += weight
-
-
-@intrinsic
-def add_row(typing: Any, target: Any, row: Any, source: Any, other: Any, scale: Any) -> Any:
-    """Do ``target[row] += scale * source[other]`` on contiguous rows of `WIDTH`, unchecked.
-
-    Numba unrolls so short a loop, and then does not vectorize it.
-    """
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        whole = ir.VectorType(ir.DoubleType(), WIDTH)
-
-        def address(index: int) -> Any:
-            array = context.make_array(signature.args[index])(context, builder, arguments[index])
-            start = builder.mul(arguments[index + 1], arguments[index + 1].type(WIDTH))
-            return builder.bitcast(builder.gep(array.data, [start]), whole.as_pointer())
-
-        scales = repeated(builder, arguments[4], WIDTH)
-        scaled = builder.fmul(scales, builder.load(address(2), align=8))
-        builder.store(builder.fadd(builder.load(address(0), align=8), scaled), address(0), align=8)
-
-    return types.void(target, types.intp, source, types.intp, types.float64), emit
