@@ -43,11 +43,11 @@ class EmptyPolicy:
         if self.name == "exclude":
             return math.nan
         if empty_masks == 2:
-            return metric.best if self.name == "brats" else value
+            return metric.best if self.name == "brats" and math.isnan(value) else value
         if not metric.row.penalties:
             return value
-        penalty = float({"diagonal": diagonal, "brats": _BRATS_PENALTY}.get(self.name, self.name))
-        return penalty**metric.length_power * metric.row.penalties
+        named = {"diagonal": diagonal, "brats": _BRATS_PENALTY}
+        return metric.penalised(float(named.get(self.name, self.name)))
 
     def __str__(self) -> str:
         return self.name

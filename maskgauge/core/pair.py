@@ -46,13 +46,19 @@ class MaskPair:
         shape = self.reference.shape
         if len(shape) == 2 or 1 not in shape:
             return self
-        thin = [axis for axis, length in enumerate(shape) if length == 1]
-        dropped = tuple(sorted(thin, key=lambda axis: -self.spacing[axis])[: len(shape) - 2])
+        dropped = self.thin_axes
         return MaskPair(
             reference=self.reference.squeeze(dropped),
             prediction=self.prediction.squeeze(dropped),
             spacing=tuple(step for axis, step in enumerate(self.spacing) if axis not in dropped),
         )
+
+    @property
+    def thin_axes(self) -> tuple[int, ...]:
+        """The axes that `squeezed` drops."""
+        shape = self.reference.shape
+        thin = [axis for axis, length in enumerate(shape) if length == 1]
+        return tuple(sorted(thin, key=lambda axis: -self.spacing[axis])[: len(shape) - 2])
 
     @property
     def diagonal(self) -> float:

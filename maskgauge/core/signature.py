@@ -7,7 +7,9 @@ from collections.abc import Iterable
 OTHER_KEYS = {
     *("metric", "empty", "maskgauge", "convention", "protocol"),
     *("adapter", "library", "version", "source", "suite", "run"),
-    *("background", "ignore", "ignore_edge"),
+    *("background", "ignore", "ignore_edge", "axes", "average"),
+    *(f"lesion_{key}" for key in ("values", "connectivity", "dilation", "group", "small", "dust")),
+    *(f"lesion_{key}" for key in ("bridges", "match", "iou", "ties", "penalty", "nothing")),
 }
 
 

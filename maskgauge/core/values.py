@@ -7,6 +7,7 @@ from typing import Any
 
 from maskgauge._version import __version__
 from maskgauge.core.errors import InputError
+from maskgauge.core.lesions import Lesions
 from maskgauge.core.metric import Metric
 from maskgauge.core.signature import signature
 from maskgauge.core.table import Column, Table, Tabular
@@ -36,12 +37,14 @@ class Values(Mapping[str, float], Tabular):
         choices: str,
         empty: str = "inf",
         labels: str = "",
+        lesions: Lesions | None = None,
+        axes: str | None = None,
         farthest: Callable[[], Farthest | None] | None = None,
     ) -> None:
         self._values = dict(values)
         self._choices = choices
         self._empty = empty
-        self._labels = labels
+        self._labels, self._lesions, self._axes = labels, lesions, axes
         self._farthest = farthest
 
     @cached_property
@@ -55,11 +58,12 @@ class Values(Mapping[str, float], Tabular):
     def signature(self, name: str | Metric) -> str:
         """Return the text that says exactly how one value was measured."""
         metric = Metric.parse(self._key(name))
-        choices = self._choices if metric.needs_convention else ""
         return signature(
             signature(metric=metric),
-            choices,
+            self._choices if metric.needs_convention else "",
+            self._lesions.signature(metric) if self._lesions else "",
             self._labels,
+            axes=self._axes if metric.per_lesion.kind in ("cldice", "apl") else None,
             empty=self._empty,
             maskgauge=__version__,
         )

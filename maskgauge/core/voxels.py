@@ -26,9 +26,7 @@ def foreground(mask: NDArray[Any], role: str) -> NDArray[np.bool_]:
     label = None
     step = max(1, _SLAB_VOXELS * len(mask) // mask.size)
     for start in range(0, len(mask), step):
-        slab = mask[start : start + step]
-        if slab.dtype.kind == "f":
-            slab = _whole_numbers(slab, role)
+        slab = whole_numbers(mask[start : start + step], role)
         inside = np.not_equal(slab, 0, out=result[start : start + step])
         labels = slab[inside]
         if label is None and len(labels):
@@ -85,7 +83,10 @@ def is_one_hot(planes: NDArray[Any]) -> bool:
     return sum(bool(squares.any()) for squares in pairs[:, :, 1:] & pairs[:, :, :-1]) > 1
 
 
-def _whole_numbers(values: NDArray[Any], role: str) -> NDArray[Any]:
+def whole_numbers(values: NDArray[Any], role: str) -> NDArray[Any]:
+    """Return the values with a float's rounding undone, or raise the error that says why not."""
+    if values.dtype.kind != "f":
+        return values
     if not np.isfinite(values).all():
         raise InputError(f"the {role} holds {'NaN' if np.isnan(values).any() else 'inf'}")
     whole: NDArray[Any] = np.rint(values)

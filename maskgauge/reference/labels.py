@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from operator import index
 from typing import Any, Literal
 
@@ -11,14 +12,22 @@ from numpy.typing import ArrayLike, NDArray
 from maskgauge.core.convention import Convention
 from maskgauge.core.empty import EmptyPolicy
 from maskgauge.core.errors import InputError
+from maskgauge.core.lesions import Lesions
 from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MaskPair
 from maskgauge.core.signature import label_signature
 from maskgauge.core.values import Farthest, Values
 from maskgauge.core.voxels import LABEL_ROUNDING
 from maskgauge.reference.jit.threads import each
-from maskgauge.reference.measure import Metrics, _values, required_convention, spatial_pair
+from maskgauge.reference.measure import (
+    Metrics,
+    _values,
+    context_of,
+    required_convention,
+    spatial_pair,
+)
 from maskgauge.reference.measurement import Measurement
+from maskgauge.reference.regions import Context
 from maskgauge.reference.voxels.label_maps import MAX_VALUES, Boxes, find_boxes
 
 _HEAVY_VOXELS = 1_000_000
@@ -85,6 +94,19 @@ class LabelMap:
             mask |= part == value
         return mask
 
+    def instances(self, labels: Sequence[int], box: tuple[slice, ...]) -> NDArray[Any]:
+        """Return, inside `box`, each voxel's place in `labels`, from 1, and 0 for any other."""
+        part, values = self.array[box], self.boxes.values
+        numbers = np.zeros(len(values) + 1, np.uint32)
+        for number, label in enumerate(labels, 1):
+            for row in self.rows.get(label, ()):
+                numbers[row] = number
+        if not len(values):
+            return np.zeros(part.shape, np.uint32)
+        order = np.argsort(values)
+        rows = order[np.searchsorted(values[order[:-1]], part)]
+        return np.asarray(numbers[rows] * (values[rows] == part))
+
 
 def _with_zeros(boxes: Boxes, array: NDArray[Any]) -> Boxes:
     """Add the row that `find_boxes` leaves out. A float's -0.0 already has its own."""
@@ -113,16 +135,22 @@ def label_masks(
 class _Cropped(Measurement):
     """A measurement inside a box, which gives places in the whole array."""
 
-    def __init__(self, pair: MaskPair, *, surrounding: int, corner: Sequence[int]) -> None:
-        super().__init__(pair, surrounding=surrounding)
-        self._shift = np.multiply(corner, pair.spacing)
+    def __init__(
+        self, pair: MaskPair, *, surrounding: int, context: Context, corner: Sequence[int]
+    ) -> None:
+        super().__init__(pair, surrounding=surrounding, context=context)
+        self._shift = [
+            start * step
+            for axis, (start, step) in enumerate(zip(corner, pair.spacing, strict=True))
+            if axis not in pair.thin_axes
+        ]
 
     def farthest(self, convention: Convention) -> Farthest | None:
         found = super().farthest(convention)
         return found and replace(
             found,
-            reference=tuple((found.reference + self._shift).tolist()),
-            prediction=tuple((found.prediction + self._shift).tolist()),
+            reference=tuple(np.add(found.reference, self._shift).tolist()),
+            prediction=tuple(np.add(found.prediction, self._shift).tolist()),
         )
 
 
@@ -133,29 +161,50 @@ def label_measurement(
     spacing: tuple[float, ...],
     *,
     ignore: Sequence[int] = (),
+    lesions: Lesions | None = None,
+    axes: str | None = None,
+    millimetres: float = 1.0,
 ) -> Measurement:
     """Return the measurement of `label_masks`, cropped to the two maps' joint box.
 
     An ignored voxel is background in both masks, so a mask that is cut there has a border there.
-    It is no true negative.
+    It is no true negative. If `lesions` says that values are instances, each of `labels` is one.
+    The last three arguments are those of `Context`.
     """
     shape = reference.array.shape
-    found = [(one.boxes, one.rows_of(labels)) for one in (reference, prediction)]
+    lesions = Lesions.parse(lesions)
+    bridges = [bridge.label for bridge in lesions.bridges]
+    found = [(one.boxes, one.rows_of([*labels, *bridges])) for one in (reference, prediction)]
     lows = [corner for boxes, rows in found for corner in boxes.low[rows].tolist()]
     highs = [corner for boxes, rows in found for corner in boxes.high[rows].tolist()]
     # The margin keeps the crop's edge apart from the image's, which some conventions leave open.
+    margin = 1 + max((bridge.dilation for bridge in lesions.bridges), default=0)
     box = tuple(
         slice(
-            max(0, min((low[axis] for low in lows), default=0) - 1),
-            max((high[axis] for high in highs), default=1) + 1,
+            max(0, min((low[axis] for low in lows), default=0) - margin),
+            max((high[axis] for high in highs), default=1) + margin,
         )
         for axis in range(len(shape))
     )
-    first, second = label_masks(reference, prediction, labels, ignore=ignore, box=box)
+    masks = partial(label_masks, reference, prediction, ignore=ignore, box=box)
+    if lesions.values == "instances":
+        counted = ~reference.mask(ignore, box)
+        first, second = (one.instances(labels, box) * counted for one in (reference, prediction))
+    else:
+        first, second = masks(labels)
     pair = MaskPair(reference=first, prediction=second, spacing=spacing)
+    context = Context(
+        lesions=lesions,
+        axes=axes,
+        millimetres=millimetres,
+        image=tuple(length for axis, length in enumerate(shape) if axis not in pair.thin_axes),
+        bridges=[masks([label]) for label in bridges],
+    )
     ignored = int(reference.boxes.voxels[reference.rows_of(ignore)].sum()) if ignore else 0
     surrounding = reference.array.size - first.size - ignored
-    return _Cropped(pair, surrounding=surrounding, corner=[side.start for side in box])
+    return _Cropped(
+        pair, surrounding=surrounding, context=context, corner=[side.start for side in box]
+    )
 
 
 def measure_labels(
@@ -169,6 +218,8 @@ def measure_labels(
     labels: Iterable[int] | None = None,
     ignore: int | Iterable[int] | None = None,
     background: int | Literal["none"] | None = 0,
+    lesions: str | Lesions | None = None,
+    axes: str | None = None,
 ) -> dict[int, Values]:
     """Measure every label of two label maps. The other arguments are those of `measure`.
 
@@ -198,7 +249,11 @@ def measure_labels(
     asked = Metric.parse_all(metrics)
     chosen = required_convention(convention, asked.values())
     policy = EmptyPolicy.parse(empty)
-    pair = spatial_pair(reference, prediction, spacing).squeezed()
+    pair = spatial_pair(reference, prediction, spacing)
+    pair = pair if pair.reference.ndim == 3 else pair.squeezed()
+    context = context_of(asked.values(), spacing, lesions, axes)
+    if context.lesions.values == "instances":
+        raise InputError("instances are matched whatever their labels: use measure")
     ignored = [] if ignore is None else _whole_numbers(ignore, "ignore")
     behind = None if background in (None, "none") else _whole_numbers([background], "background")[0]
     # An ignored background needs its rows.
@@ -216,8 +271,10 @@ def measure_labels(
     stated = label_signature(behind, ignored)
 
     def measure(label: int) -> Values:
-        measurement = label_measurement(first, second, [label], pair.spacing, ignore=ignored)
-        return _values(measurement, pair, asked, chosen, policy, stated)
+        measurement = label_measurement(
+            first, second, [label], pair.spacing, ignore=ignored, lesions=context.lesions, axes=axes
+        )
+        return _values(measurement, pair, asked, chosen, policy, context, stated)
 
     measured = each(measure, listed, heavy=pair.reference.size > _HEAVY_VOXELS)
     return dict(zip(listed, measured, strict=True))

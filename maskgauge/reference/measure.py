@@ -8,11 +8,13 @@ from numpy.typing import ArrayLike
 from maskgauge.core.convention import PRESETS, Convention
 from maskgauge.core.empty import EmptyPolicy
 from maskgauge.core.errors import InputError
+from maskgauge.core.lesions import Lesions
 from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MaskPair, as_mask
 from maskgauge.core.values import Values
 from maskgauge.core.voxels import extra_axis
 from maskgauge.reference.measurement import Measurement
+from maskgauge.reference.regions import Context
 
 Metrics = str | Metric | Iterable[str | Metric]
 
@@ -27,6 +29,8 @@ def measure(
     convention: str | Convention | None = None,
     spacing: ArrayLike | None = None,
     empty: str | float = "inf",
+    lesions: str | Lesions | None = None,
+    axes: str | None = None,
 ) -> Values:
     """Measure a prediction against a reference, exactly, under one convention.
 
@@ -44,6 +48,12 @@ def measure(
     empty
         What an empty mask scores: ``"inf"``, ``"diagonal"``, ``"brats"``, ``"exclude"``, or a
         fixed penalty.
+    lesions
+        How masks are split into lesions and matched: a `Lesions`, or its text, such as
+        ``"brats-2023"`` or ``"connectivity=6 match=iou"``. With ``"instances"``, each value of the
+        two arrays is one object.
+    axes
+        The order of a volume's axes, such as ``"zyx"``. ``apl`` needs it, to find the axial slices.
 
     Raises
     ------
@@ -62,7 +72,8 @@ def measure(
     chosen = required_convention(convention, asked.values())
     policy = EmptyPolicy.parse(empty)
     pair = spatial_pair(reference, prediction, spacing)
-    return _values(Measurement(pair), pair, asked, chosen, policy)
+    context = context_of(asked.values(), spacing, lesions, axes)
+    return _values(Measurement(pair, context=context), pair, asked, chosen, policy, context)
 
 
 def compare(
@@ -73,6 +84,8 @@ def compare(
     *,
     spacing: ArrayLike | None = None,
     empty: str | float = "inf",
+    lesions: str | Lesions | None = None,
+    axes: str | None = None,
 ) -> dict[str, Values]:
     """Measure under several conventions, reading the masks once. The arguments are `measure`'s.
 
@@ -93,8 +106,12 @@ def compare(
         raise InputError("no convention was asked for")
     policy = EmptyPolicy.parse(empty)
     pair = spatial_pair(reference, prediction, spacing)
-    measurement = Measurement(pair)
-    return {name: _values(measurement, pair, asked, one, policy) for name, one in chosen.items()}
+    context = context_of(asked.values(), spacing, lesions, axes)
+    measurement = Measurement(pair, context=context)
+    return {
+        name: _values(measurement, pair, asked, one, policy, context)
+        for name, one in chosen.items()
+    }
 
 
 def spatial_pair(
@@ -111,6 +128,21 @@ def spatial_pair(
                     "spacing=(1, 1, 1)"
                 )
     return MaskPair.of(first, second, spacing)
+
+
+def context_of(
+    metrics: Iterable[Metric],
+    spacing: ArrayLike | None,
+    lesions: str | Lesions | None,
+    axes: str | None,
+) -> Context:
+    """Check the arguments that only some metrics need."""
+    for metric in metrics:
+        if metric.row.unit == "ml" and (spacing is None or np.size(spacing) == 2):
+            raise InputError(f"{metric} is in ml: give the spacing in mm, as three steps")
+    if axes is not None and sorted(str(axes)) != ["x", "y", "z"]:
+        raise InputError(f"axes names a volume's three axes in order, as in 'zyx', not {axes!r}")
+    return Context(lesions=Lesions.parse(lesions), axes=axes)
 
 
 def required_convention(name: str | Convention | None, metrics: Iterable[Metric]) -> Convention:
@@ -132,6 +164,7 @@ def _values(
     metrics: dict[str, Metric],
     convention: Convention,
     policy: EmptyPolicy,
+    context: Context,
     labels: str = "",
 ) -> Values:
     values = {name: measurement.value(metric, convention) for name, metric in metrics.items()}
@@ -147,5 +180,7 @@ def _values(
         choices=convention.signature,
         empty=policy.name,
         labels=labels,
+        lesions=context.lesions,
+        axes=context.axes,
         farthest=lambda: farthest,
     )

@@ -1,27 +1,34 @@
 """One pair of masks, read once, and every distance that has been asked of it."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from maskgauge.core.convention import Convention, Weights
+from maskgauge.core.errors import InputError
 from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MaskPair
 from maskgauge.core.values import Farthest, Point
+from maskgauge.core.voxels import whole_numbers
 from maskgauge.reference.distances import Directed, Floats
 from maskgauge.reference.jit.threads import each
 from maskgauge.reference.mesh.distances import on_surfaces
 from maskgauge.reference.mesh.surfaces import marched
 from maskgauge.reference.overlap import Counts
 from maskgauge.reference.reductions import reduce
+from maskgauge.reference.regions import Context, Regions
 from maskgauge.reference.subvoxel.surface import estimated
 from maskgauge.reference.voxels.bits import count_shared, in_one_box
 from maskgauge.reference.voxels.distances import on_lattice
 from maskgauge.reference.voxels.packing import read_mask
 
 _SURFACES = {"mesh": marched, "subvoxel": estimated}
+_PLAIN = Context()
 _HEAVY_BYTES = 4_000_000  # below this, starting a thread costs more than it saves
 
 
@@ -48,16 +55,25 @@ class Measurement:
     ----------
     surrounding
         The number of background voxels that were cropped from round the pair.
+    context
+        What only some metrics need. It may say that the pair's values are instances.
     """
 
-    def __init__(self, pair: MaskPair, *, surrounding: int = 0) -> None:
-        pair = pair.squeezed()
+    def __init__(self, pair: MaskPair, *, surrounding: int = 0, context: Context = _PLAIN) -> None:
+        given, pair = pair, pair.squeezed()
+        self._context = context
+        # A volume one voxel thick is measured as an image, but its voxels keep their volume.
+        self._voxel = given.spacing if len(given.spacing) == 3 else pair.spacing
+        self._arrays = masks = [pair.reference, pair.prediction]
+        if context.lesions.values == "instances":
+            self._arrays = list(map(whole_numbers, masks, ["reference", "prediction"]))
+            masks = [array != 0 for array in self._arrays]
         self._shape = pair.reference.shape
         self._spacing = pair.spacing
         self._voxels = pair.reference.size + surrounding
         first, second = each(
             lambda named: read_mask(*named),
-            [(pair.reference, "reference"), (pair.prediction, "prediction")],
+            [(masks[0], "reference"), (masks[1], "prediction")],
             heavy=pair.reference.nbytes > _HEAVY_BYTES,
         )
         self.empty_masks = first.empty + second.empty
@@ -81,6 +97,19 @@ class Measurement:
                 return self.counts.value(metric)
             case "distance":
                 return reduce(metric, convention, *self.distances(convention))
+            case "volume":
+                value = self.counts.value(metric)
+            case "outline":
+                value = self._regions.outline(metric)
+            case "lesion":
+                value = self._regions.matches(metric).value(metric)
+            case "lesion-wise":
+                value = self._regions.lesion_wise(metric, convention)
+        if metric.row.unit != "ml":
+            return float(value)
+        if len(self._voxel) < 3:
+            raise InputError(f"{metric} is in ml, and a 2D image has no volume")
+        return value * math.prod(self._voxel) * self._context.millimetres**3 / 1000
 
     def distances(self, convention: Convention) -> tuple[Directed, Directed]:
         """Return the weighted distances from the reference, and from the prediction."""
@@ -115,6 +144,30 @@ class Measurement:
         return Farthest(
             reference=ends[source], prediction=ends[1 - source], distance=float(largest[source])
         )
+
+    @cached_property
+    def _regions(self) -> Regions:
+        context = replace(self._context, image=self._context.image or self._shape)
+        first, second = self._arrays
+        if context.lesions.values == "mask":
+            first, second = self._dense(whole=bool(context.bridges))
+        pair = MaskPair(reference=first, prediction=second, spacing=self._spacing)
+        return Regions(pair, context, math.prod(self._voxel), self._voxels, Measurement)
+
+    def _dense(self, *, whole: bool) -> list[NDArray[np.bool_]]:
+        """Unpack the masks in their box, with a margin wherever the image has one."""
+        if whole:
+            return [array.astype(bool, copy=False) for array in self._arrays]
+        first, second = self._masks
+        origin = first.origin[-first.ndim :]
+        used = np.bitwise_or.reduce(first.words | second.words, axis=(0, 1))
+        columns = np.flatnonzero(np.unpackbits(used.view(np.uint8), bitorder="little"))
+        starts = [max(0, -start) for start in origin]
+        stops = [length - start for length, start in zip(self._shape, origin, strict=True)]
+        if len(columns):
+            starts[-1], stops[-1] = max(starts[-1], columns[0] - 1), min(stops[-1], columns[-1] + 2)
+        box = tuple(map(slice, starts, stops))
+        return [np.ascontiguousarray(mask.dense()[box]) for mask in self._masks]
 
     def _searched(self, convention: Convention) -> Sequence[Side]:
         key = convention.search

@@ -14,10 +14,10 @@ class Counts(NamedTuple):
     fn: int
     tn: int
 
-    def value(self, metric: Metric) -> float:
-        """Return an overlap metric as a fraction. 0/0 is NaN."""
+    def fraction(self, metric: Metric) -> tuple[int, int]:
+        """Return a metric's numerator and denominator. The counts may be arrays."""
         tp, fp, fn, tn = self
-        above, below = {
+        return {
             "dice": (2 * tp, 2 * tp + fp + fn),
             "iou": (tp, tp + fp + fn),
             "sensitivity": (tp, tp + fn),
@@ -27,7 +27,15 @@ class Counts(NamedTuple):
             "fnvf": (fn, tp + fn),
             "voe": (fp + fn, tp + fp + fn),
             "ve": (fp - fn, tp + fn),
+            "reference-volume": (tp + fn, 1),
+            "prediction-volume": (tp + fp, 1),
+            "volume-difference": (abs(fp - fn), 1),
+            "signed-volume-difference": (fp - fn, 1),
         }[metric.kind]
+
+    def value(self, metric: Metric) -> float:
+        """Return an overlap metric as a fraction, or a volume in voxels. 0/0 is NaN."""
+        above, below = self.fraction(metric)
         if below:
             return above / below
         return math.inf if above else math.nan

@@ -1,0 +1,1 @@
+"""Connected components and instances: finding them, matching them, and their metrics."""

@@ -1,0 +1,153 @@
+"""The metrics that need a pair's voxels and not only their counts or distances."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from maskgauge.core.convention import PRESETS, Convention
+from maskgauge.core.errors import InputError
+from maskgauge.core.lesions import Lesions
+from maskgauge.core.metric import Metric
+from maskgauge.core.pair import MaskPair
+from maskgauge.reference import outlines
+from maskgauge.reference.components.labelling import Components, Mask
+from maskgauge.reference.components.matches import Matches, split
+from maskgauge.reference.distances import Directed
+
+_KEPT_LESIONS = 100  # so many keep their distances for the next metric
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    """What a metric may need to know beyond two masks and their spacing.
+
+    Attributes
+    ----------
+    axes
+        The order of a volume's axes, such as ``"zyx"``, if it is known. z counts the slices.
+    millimetres
+        The length of the spacing's unit.
+    image
+        The shape of the whole image, less its axes of length one, if the pair is a part of it.
+    bridges
+        For each of the lesions' bridges, its masks in the reference and in the prediction.
+    """
+
+    lesions: Lesions = field(default_factory=Lesions)
+    axes: str | None = None
+    millimetres: float = 1.0
+    image: tuple[int, ...] = ()
+    bridges: Sequence[tuple[Mask, Mask]] = ()
+
+
+class Regions:
+    """A pair as dense arrays, in a box that has a margin wherever the image has one.
+
+    Parameters
+    ----------
+    voxel, voxels
+        The volume of one voxel, and how many of the image's count.
+    measured
+        Gives the `Measurement` of a smaller pair.
+    """
+
+    def __init__(
+        self,
+        pair: MaskPair,
+        context: Context,
+        voxel: float,
+        voxels: int,
+        measured: Callable[..., Any],
+    ) -> None:
+        self._pair, self._context, self._voxel, self._voxels = pair, context, voxel, voxels
+        self._measured = measured
+        self._matches: dict[Lesions, Matches] = {}
+        self._lesions: dict[tuple[Matches, int, int], Any] = {}
+
+    def outline(self, metric: Metric) -> float:
+        """Return a metric of the family ``outline``."""
+        masks = self._pair.reference.astype(bool), self._pair.prediction.astype(bool)
+        number = metric.parameter or 0.0
+        if metric.kind == "apl":
+            if masks[0].ndim == 3 and not self._context.axes:
+                raise InputError("apl is measured in axial slices: say which, as in axes='zyx'")
+            steps = [self._pair.spacing[axis] for axis in self._order("zyx")]
+            first, second = (mask.transpose(self._order("zyx")) for mask in masks)
+            return outlines.added_path_length(
+                first, second, number, sum(steps[-2:]) / 2, self._apart
+            )
+        if not all(filled := [mask.any() for mask in masks]):
+            return 0.0 if any(filled) else math.nan
+        if metric.kind == "cldice":
+            return outlines.cldice(*(mask.transpose(self._order("xyz")) for mask in masks))
+        diagonal = math.sqrt(sum(length**2 for length in self._context.image))
+        if metric.kind == "boundary-iou":
+            width = number if number >= 1 else (number or 0.02) * diagonal
+            return outlines.boundary_iou(*masks, max(1, round(width)))
+        radius = number if number >= 1 else math.ceil((number or 0.008) * diagonal)
+        return outlines.boundary_f(*masks, radius, self._apart)
+
+    def matches(self, metric: Metric) -> Matches:
+        """Return the lesions, matched by the rule that `metric` takes."""
+        lesions = self._context.lesions.for_metric(metric)
+        if lesions not in self._matches:
+            self._matches[lesions] = Matches(*self._components, lesions, self._voxel)
+        return self._matches[lesions]
+
+    def lesion_wise(self, metric: Metric, convention: Convention) -> float:
+        """Return the mean of a metric over the lesions, each measured in its own box."""
+        matches, inner = self.matches(metric), metric.per_lesion
+        family, penalty = inner.row.family, matches.lesions.penalty
+        if isinstance(penalty, str):
+            penalty = math.hypot(*np.multiply(self._context.image, self._pair.spacing))
+        miss = inner.penalised(penalty) if inner.row.penalties else inner.row.miss
+
+        def value(lesion: int, false: int) -> float:
+            counts = matches.counts(lesion, false, self._voxels)
+            if family in ("overlap", "volume"):
+                return counts.value(inner)
+            if miss is not None and (false or not counts.tp + counts.fp):
+                return miss
+            if not (measurement := self._lesions.get((matches, lesion, false))):
+                first, second = matches.masks(lesion, false)
+                pair = MaskPair(reference=first, prediction=second, spacing=self._pair.spacing)
+                measurement = self._measured(pair, context=self._of_one_lesion)
+                if len(self._lesions) < _KEPT_LESIONS:
+                    self._lesions[matches, lesion, false] = measurement
+            return cast(float, measurement.value(inner, convention))
+
+        return matches.mean(metric, value)
+
+    @cached_property
+    def _of_one_lesion(self) -> Context:
+        return Context(axes=self._context.axes, image=self._context.image)
+
+    @cached_property
+    def _components(self) -> tuple[Components, Components]:
+        lesions, bridges = self._context.lesions, self._context.bridges
+        if len(bridges) < len(lesions.bridges):
+            raise InputError(
+                "bridges are other labels, so they need label maps: use measure_labels"
+            )
+
+        def of(side: int, array: NDArray[Any]) -> Components:
+            others = [masks[side].reshape(array.shape) for masks in bridges]
+            return split(array, lesions, others, self._order("xyz"), predicted=bool(side))
+
+        return of(0, self._pair.reference), of(1, self._pair.prediction)
+
+    def _order(self, wanted: str) -> list[int]:
+        """Return the transposition to an order of axes. An image, or an unknown order, stays."""
+        axes, ndim = self._context.axes, self._pair.reference.ndim
+        return [axes.index(name) for name in wanted] if axes and ndim == 3 else [*range(ndim)]
+
+    def _apart(
+        self, first: Mask, second: Mask, spacing: tuple[float, ...]
+    ) -> tuple[Directed, Directed]:
+        pair = MaskPair(reference=first, prediction=second, spacing=spacing)
+        return cast(tuple[Directed, Directed], self._measured(pair).distances(PRESETS["skimage"]))
