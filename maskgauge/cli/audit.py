@@ -19,6 +19,13 @@ def main(
             help="What the function computes. For an adapter, A,B or by default all.",
         ),
     ] = None,
+    call: Annotated[
+        str | None,
+        typer.Option(
+            metavar="EXPRESSION",
+            help="The call, with reference, prediction and spacing. By default it is worked out.",
+        ),
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, for a script.")] = False,
     ndim: Annotated[
         int | None, typer.Option(metavar="2|3", help="For code that is meant for only 2D or 3D.")
@@ -51,7 +58,13 @@ def main(
     from maskgauge.reporting.audits import audit_text
 
     found = audit(
-        target, names(metric), ndim=ndim, dtypes=names(dtypes), timeout=timeout, python=python
+        target,
+        names(metric),
+        call=call,
+        ndim=ndim,
+        dtypes=names(dtypes),
+        timeout=timeout,
+        python=python,
     )
     print(json.dumps(found.to_json(), indent=1) + "\n" if as_json else audit_text(found), end="")
     if found.faults:

@@ -11,6 +11,7 @@ from maskgauge.adapters.table import Adapter
 from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MaskPair
 from maskgauge.harness.functions.excerpts import bound, needed
+from maskgauge.harness.functions.rows import is_function, script
 from maskgauge.harness.runs.packed import pack
 
 _MOST_BLOCKS = 12
@@ -30,6 +31,8 @@ def snippet(adapter: Adapter, metric: Metric, inputs: str) -> str:
     """
     call = adapter.call(metric)
     assert call, f"{adapter.name} does not offer {metric}"
+    if is_function(adapter):
+        return script(adapter, metric, inputs)
     module = ast.parse(adapter.file.read_bytes())
     (key, arguments), options = call, dict(adapter.options)
     whole = f"print(calls(reference, prediction, spacing, **{options})[{key!r}](*{arguments}))"

@@ -14,7 +14,7 @@ from maskgauge.adapters.table import ANY_METRIC, Adapter
 from maskgauge.core.errors import InputError, MaskgaugeError, unknown
 from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MaskPair
-from maskgauge.harness.audit import functions, probes
+from maskgauge.harness.audit import probes
 from maskgauge.harness.audit.naming import Naming, name
 from maskgauge.harness.audit.result import KINDS, Audit, Finding
 from maskgauge.harness.audit.rules import Check, lost, rules
@@ -22,13 +22,15 @@ from maskgauge.harness.audit.shrinking import shrink
 from maskgauge.harness.audit.subject import Subject
 from maskgauge.harness.audit.trial import Breach, Trial, Verdict
 from maskgauge.harness.definitions import variants
+from maskgauge.harness.functions import rows
+from maskgauge.harness.functions.settling import claimed, settle
 from maskgauge.harness.runs.pool import ONE_THREAD
 from maskgauge.harness.workers.client import Worker
 from maskgauge.harness.workers.installs import is_pinned
 
 TIMEOUT = 20.0
 _USUAL = ("hd", "hdN", "assd", "masd", "mhd", "nsd@N", "dice", "iou")
-_FIRST_DTYPES = ("bool", "uint8", "float32")
+_FIRST_DTYPES = ("bool", "uint8", "float32", "int64")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +47,7 @@ def audit(
     target: str | Adapter | Callable[..., Any],
     metric: str | Metric | Iterable[str | Metric] | None = None,
     *,
+    call: str | None = None,
     ndim: int | None = None,
     dtypes: str | Sequence[str] | None = None,
     timeout: float = TIMEOUT,
@@ -83,13 +86,25 @@ def audit(
     for dtype in dtypes or ():
         if dtype not in probes.DTYPES:
             raise unknown("dtype", dtype, probes.DTYPES)
-    row = _row(target)
+    row = _row(target, call)
     row = replace(row, dtypes=tuple(dtypes or row.dtypes))
     if python and isinstance(target, str) and "==" in target:
         raise InputError("name a release or another interpreter, not both")
-    metrics = _metrics(row, metric)
+    metrics = [] if metric is None else list(dict.fromkeys(Metric.parse_all(metric).values()))
+    ndims: Sequence[int] = [ndim] if ndim else [2, 3]
+    unsettled = rows.is_function(row) and not row.metrics
+    for each in metrics:
+        if not (unsettled or row.call(each)):
+            raise InputError(f"{row.name} has no {each}: it offers {', '.join(row.metrics)}")
     with Worker(row, python=python, variables=ONE_THREAD) as worker:
-        return audit_in(worker, metrics, [ndim] if ndim else [2, 3], timeout)
+        if unsettled:
+            named = claimed(worker, metrics, ndims, call)
+            if unnamed := [str(each) for each in metrics if each not in named]:
+                raise InputError(f"{row.name} returns nothing named {unnamed[0]}: audit that alone")
+            calls = {str(it): settle(worker, it, ndims, call, 3 * timeout) for it in named}
+            ndims = [ndim for ndim in ndims if any(ndim in it.ndims for it in calls.values())]
+            worker.adapter = rows.with_calls(worker, {name: it.code for name, it in calls.items()})
+        return audit_in(worker, metrics, ndims, timeout)
 
 
 def audit_in(
@@ -100,7 +115,8 @@ def audit_in(
 ) -> Audit:
     """Audit a worker that has been started. By default, in each metric that it offers."""
     row = worker.adapter
-    metrics = metrics or _metrics(row, None)
+    # What an adapter derives is our arithmetic, not the library's.
+    metrics = metrics or [each for each in offered(row) if str(each) not in row.derived]
     namings: list[Naming] = []
     groups: dict[tuple[Verdict, str], list[_Sighting]] = {}
     failures = []
@@ -116,10 +132,7 @@ def audit_in(
             if not (lucky and each.breach.kind == "penalty"):
                 groups.setdefault((each.breach.verdict, each.breach.kind), []).append(each)
     if not namings:
-        message = f"{row.name} gives no value on plain masks, for {failures[0]}"
-        if row.module == functions.MODULE:
-            message += f". If {worker.prepared['call']} is not how to call it, audit a wrapper"
-        raise MaskgaugeError(message)
+        raise MaskgaugeError(f"{row.name} gives no value on plain masks, for {failures[0]}")
 
     # Shrinking a hang may use up the subject's patience, so that comes last.
     findings = [
@@ -135,7 +148,7 @@ def audit_in(
     faults = [replace(it, known=known.get(it.kind)) for it in findings if it.verdict == "fault"]
     return Audit(
         adapter=row,
-        is_function=row.module == functions.MODULE,
+        is_function=rows.is_function(row),
         library=library,
         namings=namings,
         faults=faults,
@@ -156,35 +169,21 @@ def offered(row: Adapter, percentile: float = 95, tolerance: float = 2) -> list[
     return list(map(Metric.parse, numbered))
 
 
-def _row(target: str | Adapter | Callable[..., Any]) -> Adapter:
+def _row(target: str | Adapter | Callable[..., Any], call: str | None) -> Adapter:
+    if not isinstance(target, Adapter) and rows.names_function(target):
+        return rows.unsettled(target, [call] if call else [])
+    if call:
+        raise InputError("a call is for your own code: name it as FILE.py or FILE.py:FUNCTION")
     if isinstance(target, Adapter):
         return target
-    if callable(target):
-        return functions.live_adapter(target)
     if not isinstance(target, str):
         raise InputError(f"an audit takes an adapter or a function, not {target!r:.60}")
-    if ":" in target or target.endswith(".py"):
-        return functions.function_adapter(target)
     named, pinned, version = target.partition("==")
     row = table.adapter(named)
     if pinned and not is_pinned(f"{row.distribution}=={version}"):
         raise InputError(f"{target!r} names no one release: write it as medpy==0.5.2")
     release = (f"{row.distribution}=={version}", *row.side_install[1:])
     return replace(row, side_install=release) if pinned else row
-
-
-def _metrics(row: Adapter, asked: str | Metric | Iterable[str | Metric] | None) -> list[Metric]:
-    is_function = row.module == functions.MODULE
-    if asked is None and not is_function:
-        # What an adapter derives is our arithmetic, not the library's.
-        return [each for each in offered(row) if str(each) not in row.derived]
-    metrics = [] if asked is None else list(dict.fromkeys(Metric.parse_all(asked).values()))
-    if is_function and len(metrics) != 1:
-        raise InputError(f"say which one metric {row.name} computes, as in --metric hd95")
-    for metric in metrics:
-        if not row.call(metric):
-            raise InputError(f"{row.name} has no {metric}: it offers {', '.join(row.metrics)}")
-    return metrics
 
 
 def _examined(subject: Subject, wanted: Sequence[int]) -> tuple[list[Naming], list[_Sighting]]:
@@ -214,22 +213,16 @@ def _examined(subject: Subject, wanted: Sequence[int]) -> tuple[list[Naming], li
 
 
 def _taken(subject: Subject, wanted: Sequence[int]) -> dict[str, list[int]]:
-    """Find a form of input that works, and return the dimensions that each dtype works in."""
+    """Return the dimensions that each dtype works in, on boxes or else on balls."""
     allowed = subject.worker.adapter.dtypes or _FIRST_DTYPES
-    taken: dict[str, list[int]] = {}
-    for form in [*subject.forms, "usual"]:  # if none works, the usual one's error is reported
-        subject.form = form
-        subject.asked.clear()
-        taken = {dtype: [] for dtype in allowed}
-        for ndim in wanted:
-            for dtype in allowed:
-                pair = probes.stored(probes.nested(ndim), dtype)
-                if subject.is_lost(pair):
-                    break
-                if subject(pair).status == "value":
-                    taken[dtype].append(ndim)
-        if any(taken.values()) or subject.losses:
-            break
+    taken: dict[str, list[int]] = {dtype: [] for dtype in allowed}
+    for ndim in wanted:
+        for dtype in allowed:
+            pairs = [probes.stored(it, dtype) for it in (probes.nested(ndim), *probes.balls(ndim))]
+            if subject.is_lost(pairs[0]):
+                break
+            if any(subject(pair).status == "value" for pair in pairs[:2]):
+                taken[dtype].append(ndim)
     return taken
 
 

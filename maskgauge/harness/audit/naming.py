@@ -73,6 +73,8 @@ def _fits(
 
     def when_uneven(found: Sequence[Definition], *some: int) -> list[Definition]:
         # On whole voxels, a tolerance may take in the same points under two norms.
+        if not subject.takes_spacing:
+            return []
         step = (found[0].metric.parameter or 1) / 2.3 if found[0].metric.kind == "nsd" else 1
         pairs = (probes.uneven(pair, step) for n in some for pair in probes.plain(n))
         return _agreeing(found, _measured(subject, pairs, dtype), subject.rounding)

@@ -89,6 +89,7 @@ def inner(ndim: int) -> tuple[MaskPair, ...]:
     return (
         nested(ndim),
         *(mapped(pair, lambda mask: np.pad(mask, 1)) for pair in drawn),
+        *balls(ndim),
         _cubes(ndim, 11, [s_[1:10]], [s_[1:10], s_[5:6]]),
         # The voxel that lies deepest is diagonal to the hole, so only a full border has it.
         _cubes(ndim, 11, [s_[1:10]], [s_[1:10], s_[4:5]]),
@@ -114,6 +115,21 @@ def nested(ndim: int) -> MaskPair:
     """A small block, off centre, inside a larger one. No flip or transposition leaves it as is."""
     blocks = [s_[1:8, 2:9, 1:9][:ndim]], [s_[2:5, 3:7, 4:6][:ndim]]
     return _boxes((10,) * ndim, *blocks)
+
+
+@cache
+def balls(ndim: int) -> tuple[MaskPair, ...]:
+    """Round masks, for code that fails on a box. Only their borders tell 18 neighbours from 26."""
+    axes = np.indices((_SPARSE_SIDES[ndim],) * ndim)
+
+    def ball(radius: float, *centre: float) -> Mask:
+        squares = sum((axis - at) ** 2 for axis, at in zip(axes, centre, strict=False))
+        return np.asarray(squares <= radius**2)
+
+    return tuple(
+        MaskPair.of(ball(4.6 - step, 6.2, 6.9, 6.4), ball(2.5 + step, 8.1 - step, 5.7, 7.3))
+        for step in (0, 0.7, 1.8)
+    )
 
 
 def shifted(ndim: int) -> MaskPair:

@@ -50,7 +50,7 @@ def rules(trial: Trial) -> Iterator[Rule]:
     yield on(_blind, plain)
     yield on(_asymmetry, plain)
     yield on(_value, [*plain, *probes.extremes(ndim)])
-    if trial.subject.takes_spacing or trial.subject.metric.row.family != "overlap":
+    if trial.subject.takes_spacing:
         yield on(_spacing, [*few, probes.shifted(ndim)], "spacing")
         yield on(_scaling, few, "spacing")
     for width in (3, (0, 5)):

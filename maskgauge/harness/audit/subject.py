@@ -1,7 +1,6 @@
 """One metric of the code under audit: asking it, remembering its answers, and quoting the call."""
 
 import re
-import textwrap
 import time
 from dataclasses import dataclass, field
 
@@ -9,7 +8,7 @@ from maskgauge.core.agreement import TOLERANCES
 from maskgauge.core.metric import Metric
 from maskgauge.core.outcome import Outcome
 from maskgauge.core.pair import MaskPair
-from maskgauge.harness.audit import functions
+from maskgauge.harness.functions import rows
 from maskgauge.harness.snippet import snippet, spelled
 from maskgauge.harness.workers.client import Watched, Worker
 
@@ -29,8 +28,6 @@ class Subject:
 
     Attributes
     ----------
-    form
-        Which of `forms` a function is given its inputs in.
     losses
         How many calls have hung, or have brought the process down.
     """
@@ -38,22 +35,21 @@ class Subject:
     worker: Worker
     metric: Metric
     timeout: float
-    form: str = "usual"
     asked: dict[str, tuple[MaskPair, Watched]] = field(default_factory=dict)
     losses: int = 0
     _slowest: float = 0.0
 
     @property
     def is_function(self) -> bool:
-        return self.worker.adapter.module == functions.MODULE
-
-    @property
-    def forms(self) -> list[str]:
-        return list(self.worker.prepared["forms"]) if self.is_function else []
+        return rows.is_function(self.worker.adapter)
 
     @property
     def takes_spacing(self) -> bool:
-        return not self.is_function or self.worker.prepared["takes_spacing"]
+        """Whether the call hands over the spacing, alone or in an image."""
+        call = (
+            rows.calls_of(self.worker.adapter)[str(self.metric)] if self.is_function else "spacing"
+        )
+        return bool(re.search(r"\bspacing\b(?!\s*=)", call))
 
     @property
     def rounding(self) -> float:
@@ -86,9 +82,8 @@ class Subject:
             seconds = min(self.timeout, max(2.0, 10 * self._slowest))
         else:  # the first call may import or compile
             seconds = self.timeout * (1 if self.asked else 3)
-        options = {"form": self.form} if self.is_function else {}
         start = time.monotonic()
-        answer = self.worker.watch(pair, self.metric, timeout=seconds, **options)
+        answer = self.worker.watch(pair, self.worker.adapter.call(self.metric), timeout=seconds)
         if str(answer.outcome) in _LOST:
             self.losses += 1
         elif not self.losses:
@@ -97,15 +92,8 @@ class Subject:
 
     def script(self, pair: MaskPair, *, watching: bool = False) -> str:
         """Return a script that prints the value and, if `watching`, whether `pair` changed."""
-        row, prepared = self.worker.adapter, self.worker.prepared
-        before, after = ([_COPY], [_COMPARE]) if watching else ([], [])
-        inputs = [spelled(pair), *before]
-        if not self.is_function:
-            return "\n".join([snippet(row, self.metric, "\n".join(inputs)), *after])
-        call = f"print({prepared['call']})"
-        code = "\n".join(filter(None, [*inputs, prepared["forms"][self.form], call, *after]))
-        shown = str(row.options["shown"])
-        if prepared["clash"]:
-            code = f"def example():\n{textwrap.indent(code, '    ')}\n\n\nexample()"
-        numpy = "" if re.search("^import numpy as np$", shown, re.M) else "import numpy as np\n"
-        return f"{shown}\n\n\n{numpy}{code}\n"
+        row = self.worker.adapter
+        inputs = "\n".join([spelled(pair), *[_COPY] * watching])
+        if self.is_function:
+            return rows.script(row, self.metric, inputs, _COMPARE * watching)
+        return "\n".join([snippet(row, self.metric, inputs), *[_COMPARE] * watching])

@@ -15,8 +15,8 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _SETTINGS = ("sys.path", "os.environ")
 
 
-def excerpt(source: str, name: str, file: str) -> str:
-    """Return `source` with each line blanked that the global `name` does not depend on.
+def excerpt(source: str, name: str, file: str, also: Set[str] = frozenset()) -> str:
+    """Return `source` with each line blanked that neither the global `name` nor `also` depends on.
 
     Examples
     --------
@@ -29,11 +29,12 @@ def excerpt(source: str, name: str, file: str) -> str:
         body = [each for each in ast.parse(source).body if not _is_main_guard(each)]
     except (SyntaxError, ValueError, RecursionError) as error:
         raise InputError(f"{file} is not valid Python: {error}") from None
-    if not {name, "*"} & {it for each in body for it in bound(each)}:
+    if name and not {name, "*"} & {it for each in body for it in bound(each)}:
         functions = [each.name for each in body if isinstance(each, _DEFINITIONS)]
         raise unknown("function", name, functions or ["none: the file defines no function"])
-    usable = [each for each in body if not _is_work(each, name)]
-    kept = needed(usable, {name}, list(filter(_is_setting, usable)))
+    called = {name} | (also & {each.name for each in body if isinstance(each, _DEFINITIONS)})
+    usable = [each for each in body if not any(_is_work(each, it) for it in called)]
+    kept = needed(usable, {name, *also}, list(filter(_is_setting, usable)))
     lines = source.split("\n")
     left = [""] * len(lines)
     for each in kept:
@@ -56,9 +57,9 @@ def needed(body: Sequence[ast.stmt], names: Set[str], kept: Sequence[ast.stmt]) 
         return bound(statement) | (set(_changed(statement)) - (set() if patches else imported))
 
     left = {each: sets(each) for each in body if each not in kept}
-    wanted = set(names).union(*map(_used, kept))
+    wanted = set(names).union(*map(globals_used, kept))
     while more := [each for each in left if left[each] & wanted]:
-        wanted.update(*map(_used, more))
+        wanted.update(*map(globals_used, more))
         left = {each: left[each] for each in left if each not in more}
     return [each for each in body if each not in left]
 
@@ -70,7 +71,7 @@ def bound(statement: ast.stmt) -> set[str]:
     return star | {it.get_name() for it in symbols if it.is_assigned() or it.is_imported()}
 
 
-def _used(statement: ast.stmt) -> set[str]:
+def globals_used(statement: ast.stmt) -> set[str]:
     """Return the globals that a statement reads at any time."""
     scopes = [symtable.symtable(ast.unparse(statement), "script", "exec")]
     for scope in scopes:
@@ -81,7 +82,9 @@ def _used(statement: ast.stmt) -> set[str]:
 
 def _is_work(statement: ast.stmt, name: str) -> bool:
     """Whether it is the script's own use of the function."""
-    return not isinstance(statement, _DEFINITIONS) and name in _used(statement) - bound(statement)
+    return not isinstance(statement, _DEFINITIONS) and name in globals_used(statement) - bound(
+        statement
+    )
 
 
 def _at_once(node: ast.AST) -> Iterator[ast.AST]:

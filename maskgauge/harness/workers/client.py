@@ -10,11 +10,12 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from packaging.requirements import Requirement
 
 from maskgauge.adapters import table
 from maskgauge.adapters.table import ANY_METRIC, Adapter
@@ -25,7 +26,7 @@ from maskgauge.core.metric import Metric
 from maskgauge.core.outcome import Library, Outcome
 from maskgauge.core.pair import MaskPair
 from maskgauge.harness.workers import worker
-from maskgauge.harness.workers.installs import SideInstall, cache_folder, cached, install
+from maskgauge.harness.workers.installs import SideInstall, own_install
 
 # Neither the working folder nor the worker's own may be on the path: a file there that bears a
 # library's name would be imported in its place.
@@ -33,6 +34,17 @@ _BOOTSTRAP = (
     "import sys; sys.path[:] = filter(None, sys.path); "
     "import runpy; runpy.run_path(sys.argv.pop(), run_name='__main__')"
 )
+# A worker in a hanging call can notice nothing, so a second process waits for a word from us or for
+# our death. Then it kills the worker and all that the worker started, and clears its folder.
+_GUARD = """
+import os, sys
+sys.stdin.read(1)
+try:
+    os.killpg(int(sys.argv[1]), 9) if os.name == "posix" else os.kill(int(sys.argv[1]), 9)
+finally:
+    import shutil
+    shutil.rmtree(sys.argv[2], ignore_errors=True)
+"""
 _SECONDS_TO_START = 600
 _SECONDS_A_CALL = 120
 _SECONDS_A_VOXEL = 1e-5
@@ -44,11 +56,15 @@ class NotInstalledError(MaskgaugeError):
 
 @dataclass(frozen=True, kw_only=True)
 class Watched:
-    """An outcome, whether the call changed its masks, and whether it meant to raise its error."""
+    """An outcome, whether the call changed its masks, and whether it meant to raise its error.
+
+    `parts` holds each number of a call that returned several, by the code that takes it out.
+    """
 
     outcome: Outcome
     changed: bool = False
     deliberate: bool = False
+    parts: Mapping[str, float] = field(default_factory=dict)
 
 
 class _LostError(Exception):
@@ -63,18 +79,28 @@ class _Process:
         variables = {name: value for name, value in os.environ.items() if name not in hidden}
         self._log = tempfile.TemporaryFile()  # noqa: SIM115  (closed by stop)
         self._replies: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        scratch = tempfile.mkdtemp(prefix="maskgauge-")
         try:
             self._child = subprocess.Popen(
                 [python or sys.executable, "-c", _BOOTSTRAP, worker.__file__],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._log,
-                env={**variables, **settings, "PYTHONHASHSEED": "0"},
+                env={**variables, **settings, "PYTHONHASHSEED": "0", "MASKGAUGE_SCRATCH": scratch},
+                start_new_session=True,  # Ctrl-C is ours to act on
             )
         except OSError as error:
             self._log.close()
+            Path(scratch).rmdir()
             reason = "name its bin/python" if Path(python or "").is_dir() else error.strerror
             raise MaskgaugeError(f"cannot run {python}: {reason}") from error
+        self._guard = subprocess.Popen(
+            [sys.executable, "-I", "-S", "-c", _GUARD, str(self._child.pid), scratch],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
         threading.Thread(target=self._listen, daemon=True).start()
 
     def _listen(self) -> None:
@@ -113,6 +139,7 @@ class _Process:
     def stop(self) -> None:
         assert self._child.stdin
         self._child.kill()
+        self._guard.communicate(b"\n")
         self._child.wait()
         with contextlib.suppress(OSError):
             self._child.stdin.close()
@@ -172,12 +199,8 @@ class Worker:
         self._closed = False
 
     def __enter__(self) -> Self:
-        wanted, needs = self.adapter.side_install, self.adapter.needs
-        if wanted and not (self._side or self._python):
-            if not cached(wanted, needs=needs):
-                news = f"installing {' '.join(wanted)} on the side, once, in {cache_folder()}"
-                sys.stderr.write(f"maskgauge: {news}\n")
-            self._side = install(wanted, needs=needs)
+        if not (self._side or self._python):
+            self._side = own_install(self.adapter)
         self.library = self._start()
         return self
 
@@ -209,10 +232,10 @@ class Worker:
             for some in calls
         ]
 
-    def watch(self, pair: MaskPair, metric: Metric, *, timeout: float, **options: str) -> Watched:
-        """Make one call that the adapter offers, with `options` beside the row's own."""
-        (answer,) = self._answers(pair, [self.adapter.call(metric)], timeout, True, **options)
-        seen = {name: answer.pop(name, False) for name in ("changed", "deliberate")}
+    def watch(self, pair: MaskPair, call: Any, *, timeout: float, **options: str) -> Watched:
+        """Make one call, as `Adapter.call` gives it, with `options` beside the row's own."""
+        (answer,) = self._answers(pair, [call], timeout, True, **options)
+        seen = {it: answer.pop(it) for it in ("changed", "deliberate", "parts") if it in answer}
         return Watched(outcome=Outcome(**answer), **seen)
 
     def _answers(
@@ -252,12 +275,13 @@ class Worker:
 
     def _start(self) -> Library:
         row, side = self.adapter, self._side
+        needs = (Requirement(each).name for each in row.needs)
         start = {
             "file": str(row.file),
             "options": dict(row.options),
             "import_name": row.import_name,
             "distribution": row.distribution,
-            "needs": sorted({*row.needs, *(side.asked if side else ())} - {row.distribution}),
+            "needs": sorted({*needs, *(side.asked if side else ())} - {row.distribution}),
             "before": [str(side.folder)] if side else [],
             "after": [] if self._python else [str(PACKAGE.parent)],
         }

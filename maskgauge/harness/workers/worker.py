@@ -28,6 +28,18 @@ from typing import IO, Any
 MARK = b"maskgauge:"
 
 _CODE_SUFFIXES = (".py", ".so", ".pyd")
+# These raise errors for whatever is handed to them, which says nothing of their caller's intent.
+_GENERAL = {
+    *("numpy", "scipy", "skimage", "sklearn", "pandas", "torch", "tensorflow", "jax", "numba"),
+    *("cv2", "PIL", "nibabel", "vtk", "vtkmodules", "trimesh", "einops", "pydantic"),
+    *getattr(sys, "stdlib_module_names", ("statistics",)),
+}
+# The folders of a path: from a drive, a server or the root to the last separator. A name may hold
+# spaces, but no quote or colon, and no space next to a separator, where the next path may start.
+_FOLDERS = re.compile(
+    r"""(?<![\w/\\:.])(?:[A-Za-z]:[\\/]+|\\{2,}(?:[?.]\\+(?:[A-Za-z]:\\+)?)?|/+(?=[^\s/]+.*/))"""
+    r"""(?:(?!\s)(?:[^\\/'":\n]|(?<=\w)'(?=\w))+(?<!\s)[\\/]+)*"""
+)
 
 
 def main() -> None:
@@ -49,7 +61,8 @@ def main() -> None:
         library = importlib.import_module(start["import_name"])
         adapter = load(start["file"])
         prepared = adapter.prepare(**start["options"]) if hasattr(adapter, "prepare") else None
-        reply({**describe(library, start["distribution"], start["needs"]), "prepared": prepared})
+        found = getattr(adapter, "describe", describe)
+        reply({**found(library, start["distribution"], start["needs"]), "prepared": prepared})
     except BaseException as error:
         absent = isinstance(error, ModuleNotFoundError) and error.name == start["import_name"]
         reply({"failed": explain(error), "absent": absent, "imported": adapter is not None})
@@ -131,7 +144,10 @@ def outcomes(
         try:
             calls = calls or adapter.calls(*masks, tuple(request["spacing"]), **request["options"])
             value = calls[key](*arguments)
-            outcome = {"value": float(value.item() if hasattr(value, "item") else value)}
+            if watched and isinstance(value, dict):
+                outcome = {"parts": value}
+            else:
+                outcome = {"value": float(value.item() if hasattr(value, "item") else value)}
         except BaseException as error:  # a panic in Rust is no Exception
             raised_in = traceback.extract_tb(error.__traceback__)[-1].filename
             if isinstance(error, NotImplementedError) and raised_in == adapter.__file__:
@@ -146,25 +162,21 @@ def outcomes(
 
 
 def is_deliberate(error: BaseException, adapter: ModuleType) -> bool:
-    """Whether a ``raise`` or an ``assert`` in the called code's own package or folder raised it."""
-    steps, step = [], error.__traceback__
+    """Whether a ``raise`` or an ``assert`` raised it, outside the general-purpose libraries."""
+    packages, step, operation = [], error.__traceback__, 0
     while step:
-        if step.tb_frame.f_globals.get("__name__") not in (None, __name__, adapter.__name__):
-            steps.append(step)
+        package = str(step.tb_frame.f_globals.get("__name__")).partition(".")[0]
+        if package not in ("None", __name__, adapter.__name__):
+            packages.append(package)
+            operation = step.tb_frame.f_code.co_code[step.tb_lasti]
         step = step.tb_next
-    if not steps:
-        return False
-    called, raiser = (each.tb_frame.f_globals for each in (steps[0], steps[-1]))
-    own = called["__name__"].partition(".")[0] == raiser["__name__"].partition(".")[0] or (
-        Path(called.get("__file__", "")).parent == Path(raiser.get("__file__", "")).parent
-    )
-    operation = steps[-1].tb_frame.f_code.co_code[steps[-1].tb_lasti]
-    return own and dis.opname[operation] == "RAISE_VARARGS"
+    raised = dis.opname[operation] == "RAISE_VARARGS"
+    return raised and (packages[-1] == packages[0] or packages[-1] not in _GENERAL)
 
 
 def explain(error: BaseException) -> str:
     """Return one line. Runs are shared, so a file is named without its folders."""
-    message = re.sub(r"(?<![\w/:.])(?:/[^\s/]+)+/", "", str(error))
+    message = _FOLDERS.sub("", str(error)[:10_000])
     return f"{type(error).__name__}: {' '.join(message.split())[:200]}"
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import maskgauge as mg
-from maskgauge.harness.functions.excerpts import excerpt
 from maskgauge.harness.audit.result import KINDS
+from maskgauge.harness.functions.excerpts import excerpt
 
 SCRIPT = """\
 from __future__ import annotations
@@ -55,7 +55,10 @@ def test_a_script_is_audited_without_being_run(maskgauge, folder):
     assert done.returncode == 0, done.stderr
     found = json.loads(done.stdout)
     assert found["faults"] == []
-    assert mg.Convention(**found["convention"] | {"nsd": "pooled"}) == mg.PRESETS["monai"]
+    assert (
+        mg.Convention(**found["convention"] | {"nsd": "pooled", "target": "same"})
+        == mg.PRESETS["monai"]
+    )
     assert "monai" in found["libraries"]
     assert {each.name for each in folder.iterdir()} == {"helpers.py", "results.csv", "my eval.py"}
     assert (folder / "results.csv").read_text() == "a week's work"
@@ -129,10 +132,10 @@ def test_an_excerpt_drops_work_that_shares_a_line():
         ("def hd95(a, b): pass", "f.py:hd59", "hd", "did you mean 'hd95'"),
         ("def f(a, b): pass", "f.py:f", None, "--metric"),
         ("f = 3", "f.py:f", "hd", "not a function"),
-        ("def f(a): pass", "f.py:f", "hd", r"cannot be called.*must take \(reference, pre"),
-        ("def f(a, b): return {'hd': 1}", "f.py:f", "hd", "a dict, not one number"),
-        ("def f(a, b, pixel=1.0): return pixel / 2", "f.py:f", "hd", "spacing. is not how to call"),
-        ("def f(a, b): return a.cpu()", "f.py:f", "hd", "no value on plain masks.*AttributeError"),
+        ("def f(a): pass", "f.py:f", "hd", "no two parameters for the masks"),
+        ("def f(a, b): return 'far'", "f.py:f", "hd", "a str, not one number"),
+        ("def f(a, b): return 5, 7", "f.py:f", "hd", r"several numbers.*--call .f.ref.*\[0\]"),
+        ("def f(a, b): return a.cpu().foo", "f.py:f", "hd", r"(?s)'cpu'.*tensor\(.*'foo'.*--call"),
     ],
 )
 def test_bad_input_is_named(tmp_path, monkeypatch, source, target, metric, message):

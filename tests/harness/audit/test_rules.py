@@ -73,7 +73,7 @@ def test_a_common_slip_is_found(function, metric, kind):
         (planted.hd95, "hd95", []),
         (planted.with_options, "hd95", []),
         (planted.with_an_array, "hd95", []),
-        (planted.in_pixels, "hd95", [("refusal", "spacing")]),
+        (planted.in_pixels, "hd95", []),
         (planted.refusing, "hd95", [("refusal", "empty")]),
         (planted.brats, "hd95", [("definition", "penalty")]),
         (planted.smoothed_dice, "dice", [("definition", "penalty"), ("definition", "unknown")]),

@@ -1,0 +1,235 @@
+"""The calls that a signature allows, the likeliest first."""
+
+import itertools
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from maskgauge.core.errors import InputError
+from maskgauge.core.metric import Metric
+from maskgauge.harness.functions.words import closeness, role, side, words
+
+_MOST_COMBINATIONS = 40
+_FEEDERS = ("update", "add_batch", "add", "accumulate", "forward")
+_SPACINGS = ("spacing", "np.array(spacing)", "list(spacing)", "isotropic(spacing)")
+_PLACEHOLDERS = ("'case'", "None")
+_KEPT = ""  # the parameter keeps its default
+
+
+@dataclass(frozen=True)
+class Form:
+    """One way to hand over a mask.
+
+    Attributes
+    ----------
+    code
+        The text for a mask, with ``{}`` for its name. `reference` overrides it for that mask.
+    hint
+        Words in the source that make this form likely.
+    """
+
+    sort: str
+    code: str
+    hint: str = ""
+    reference: str = ""
+
+    @property
+    def batched(self) -> bool:
+        return "None" in self.code or "one_hot" in self.code
+
+
+_TORCH = r"torch|[Tt]ensor|\.cpu\(|\.detach\(|\.numpy\(|\bdim ?="
+_BATCH = r"(?i)batch|channel|one.?hot|\b[BN], ?[CK]\b|\b[BN], ?H, ?W\b|[BN]x?Cx?[DH]"
+_AXES = ("{}[None, None]", "{}[None]", "one_hot({})[None]", "one_hot({})")
+FORMS = (
+    Form("arrays", "{}"),
+    Form("tensors", "tensor({})", _TORCH),
+    *(Form("tensors", f"tensor({axes})", _TORCH) for axes in _AXES),
+    Form("tensors", "tensor(one_hot({})[None])", _TORCH, "tensor({}[None]).long()"),
+    Form("tensors", "tensor(one_hot({})[None])", _TORCH, "tensor({}[None, None]).long()"),
+    Form("SimpleITK images", "sitk_image({}, spacing)", r"sitk|SimpleITK|GetSpacing"),
+    *(Form("arrays with more axes", axes, _BATCH) for axes in (*_AXES, "{}[None, ..., None]")),
+    Form("NiBabel images", "nifti_image({}, spacing)", r"get_fdata|dataobj|get_zooms"),
+    Form("files", "nifti_file(sitk_image({0}, spacing), '{0}')", r"ReadImage|ImageFileReader"),
+    Form("files", "nifti_file(nifti_image({0}, spacing), '{0}')", r"nib(abel)?\.load"),
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Candidate:
+    """A call to try.
+
+    Attributes
+    ----------
+    guessed
+        Whether the spacing goes to a parameter whose name does not say that it is one.
+    twins
+        The same call with other placeholders. If they change the value, they are no placeholders.
+    classes
+        Whether the call speaks of two classes, so that the value may be a list of two.
+    """
+
+    code: str
+    form: Form
+    guessed: bool = False
+    twins: Sequence[str] = ()
+    classes: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Parameter:
+    name: str
+    kind: str
+    required: bool
+    default: Any
+    annotation: str
+    mask: str = ""
+
+    @property
+    def role(self) -> str:
+        numbers = isinstance(self.default, list) and len(self.default) in (2, 3)
+        steps = numbers and all(isinstance(each, float) and each > 0 for each in self.default)
+        named = role(self.name)
+        return "flag" if isinstance(self.default, bool) else named or ("steps" if steps else "")
+
+
+def candidates(found: Mapping[str, Any], metric: Metric, form: Form) -> Iterator[Candidate]:
+    """Yield the calls of what a worker has `found`, with the masks in one form."""
+    template, lists = _outline(found)
+    named = closeness(found["callee"].rpartition(".")[2], metric) == 2
+    flat = [each for some in lists for each in some]
+    options = [_values(each, metric, form, flat, named) for each in flat]
+    ranked = sorted(
+        itertools.islice(itertools.product(*map(enumerate, options)), 10_000),
+        key=lambda chosen: sum(rank for rank, _ in chosen),
+    )
+
+    def spelled(values: Sequence[str]) -> str:
+        left = iter(values)
+        return template.format(*(_arguments(some, left) for some in lists))
+
+    for chosen in ranked[:_MOST_COMBINATIONS]:
+        values = [value for _, value in chosen]
+        given = [(it, value) for it, value in zip(flat, values, strict=True) if not it.mask]
+        other = dict(zip(_PLACEHOLDERS, _PLACEHOLDERS[::-1], strict=True))
+        yield Candidate(
+            code=spelled(values),
+            form=form,
+            guessed=any("spacing" in value and not it.role for it, value in given),
+            twins=[
+                spelled([*values[:index], other[value], *values[index + 1 :]])
+                for index, value in enumerate(values)
+                if value in other
+            ],
+            classes="one_hot" in form.code or any(it.role == "classes" for it, _ in given),
+        )
+
+
+def _outline(found: Mapping[str, Any]) -> tuple[str, list[list[_Parameter]]]:
+    """Return the call with ``{}`` for each list of arguments, and the lists' parameters."""
+    callee = found["callee"]
+    own = [_Parameter(**each) for each in found["parameters"] or ()]
+    brackets = "" if found["parameters"] is None else "({})"
+    if "constructor" not in found:
+        if masks := _with_masks(own):
+            return callee + brackets, [masks]
+    else:
+        owner, _, member = callee.rpartition(".")
+        step = ("" if member == "__call__" else f".{member}") + brackets
+        made, last = [_Parameter(**each) for each in found["constructor"]], [own][: len(brackets)]
+        for strict in (True, False):
+            if masks := _with_masks(own, strict):
+                return f"{owner}({{}}){step}", [made, masks]
+            if masks := _with_masks(made, strict):
+                return f"{owner}({{}}){step}", [masks, *last]
+            for name in sorted(found["methods"], key=lambda name: name not in _FEEDERS):
+                fed = [_Parameter(**each) for each in found["methods"][name]]
+                if name.strip("_").startswith(_FEEDERS) and (masks := _with_masks(fed, strict)):
+                    code = f"metric = {owner}({{}}); metric.{name}({{}}); metric{step}"
+                    return code, [made, masks, *last]
+    raise InputError(f"{callee} has no two parameters for the masks")
+
+
+def _with_masks(parameters: Sequence[_Parameter], strict: bool = False) -> list[_Parameter]:
+    """Mark the two that take the masks. If `strict`, their names must say so."""
+    free = [it for it in parameters if it.role in ("", "label") or abs(side(it.name)) == 2]
+    free = [it for it in free if it.required or it.default is None]
+    if len(free) < 2:
+        return []
+    two = free[:2]
+    required = [it for it in free if it.required]
+    pool = required if len(required) > 1 else free
+    ends = [max(pool, key=lambda it: side(it.name)), min(pool, key=lambda it: side(it.name))]
+    if side(ends[0].name) - side(ends[1].name) > abs(side(two[0].name) - side(two[1].name)) + 1:
+        two = sorted(ends, key=free.index)  # as in (image, pred, gt)
+    first, second = (side(it.name) for it in two)
+    plain = {words(it.name) for it in two} == {"x", "y"}  # alone, these say nothing
+    if strict and first == second:
+        return []
+    order = (
+        ("prediction", "reference") if first > second and not plain else ("reference", "prediction")
+    )
+    masks = dict(zip((it.name for it in two), order, strict=True))
+    return [replace(it, mask=masks.get(it.name, "")) for it in parameters]
+
+
+def _values(
+    parameter: _Parameter, metric: Metric, form: Form, every: Sequence[_Parameter], named: bool
+) -> Sequence[str]:
+    """Return what to try for one parameter. If `named`, the function bears the metric's name."""
+    if parameter.mask:
+        code = form.reference if parameter.mask == "reference" else ""
+        return [(code or form.code).format(parameter.mask)]
+    default, number, purpose = parameter.default, metric.parameter, parameter.role
+    roles = {each.role for each in every if not each.mask}
+    takes = metric.row.parameter.name if metric.row.parameter else ""
+    if purpose == "spacing" or (purpose == "steps" and "spacing" not in roles):
+        return _SPACINGS
+    if takes == "tolerance" and (
+        purpose == "tolerance" or (purpose == "threshold" and "tolerance" not in roles)
+    ):
+        return [f"{number:g}", f"[{number:g}]", f"[{number:g}, {number:g}]"]
+    if purpose == "percentile" and (takes == "percentile" or parameter.required):
+        percent = (number if takes == "percentile" else None) or 100
+        if default in (percent, percent / 100) or (default is None and percent == 100):
+            return [_KEPT]
+        if named and number and isinstance(default, float):
+            return [_KEPT]  # an hd95 that takes another percentile by default is to be found out
+        ways = [f"{percent:g}", f"{percent / 100:g}"]
+        return ways[::-1] if isinstance(default, float) and default <= 1 else ways
+    if purpose == "classes":
+        return [_KEPT] if default in (None, 1, 2) else ["2", "1"]
+    if purpose == "label" and (parameter.required or isinstance(default, float | list)):
+        return (
+            [_KEPT]
+            if default in (1, [1])
+            else ["[1]", "1"][:: 1 if isinstance(default, list) else -1]
+        )
+    if purpose == "device":
+        return [_KEPT] if default is None else ["'cpu'"]
+    unknown = not purpose and metric.row.family == "distance"
+    spacings = _SPACINGS[:2] if unknown and not roles & {"spacing", "steps"} else ()
+    if not parameter.required:
+        return [*(spacings if default is None else ()), _KEPT]
+    known = {"threshold": ["0.5"], "connectivity": ["1"], "tolerance": ["1"]}.get(purpose)
+    if unknown and takes == "tolerance" and not roles & {"tolerance", "threshold"}:
+        return [f"{number:g}", *spacings]
+    return known or [*spacings, *_PLACEHOLDERS]
+
+
+def _arguments(parameters: Sequence[_Parameter], values: Iterator[str]) -> str:
+    """Give the masks by position where that can be, and all else by name."""
+    arguments, in_order = [], True
+    for each, value in zip(parameters, values, strict=False):
+        by_position = each.kind == "POSITIONAL_ONLY" or (each.mask and each.kind != "KEYWORD_ONLY")
+        in_order = in_order and bool(by_position) and value != _KEPT
+        if value != _KEPT:
+            arguments.append(value if in_order else f"{each.name}={value}")
+    return ", ".join(arguments)
+
+
+def likely(source: str) -> tuple[list[Form], list[Form]]:
+    """Return the forms that a source hints at, and the others."""
+    hinted = [each for each in FORMS if re.search(each.hint, source)]
+    return hinted, [each for each in FORMS if each not in hinted and each.sort != "files"]
