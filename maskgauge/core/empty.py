@@ -24,10 +24,8 @@ class EmptyPolicy:
     @staticmethod
     def parse(policy: "str | float | EmptyPolicy") -> "EmptyPolicy":
         """Return the policy of a name, or of a penalty in the spacing's unit."""
-        if isinstance(policy, str) and policy in POLICIES:
-            return _NAMED[policy]
-        if isinstance(policy, EmptyPolicy):
-            return policy
+        if str(policy) in POLICIES or isinstance(policy, EmptyPolicy):
+            return EmptyPolicy(name=str(policy))
         try:
             penalty = float(policy)
         except (TypeError, ValueError):
@@ -51,6 +49,3 @@ class EmptyPolicy:
 
     def __str__(self) -> str:
         return self.name
-
-
-_NAMED = {name: EmptyPolicy(name=name) for name in POLICIES}

@@ -28,13 +28,13 @@ _NAME = re.compile(
 class Metric:
     """A formula, apart from the convention that supplies its points.
 
-    Attributes
+    Parameters
     ----------
-    kind
+    kind : str
         The name without its number or direction.
-    parameter
-        The percentile of ``hd``, the fraction of ``phd`` or the tolerance of ``nsd``.
-    direction
+    parameter : float, optional
+        The percentile of ``hd``, or the number after ``@``, such as the tolerance of ``nsd``.
+    direction : {"from-ref", "from-pred"}, optional
         The one list of distances to use, or None for both.
 
     Examples
@@ -75,9 +75,7 @@ class Metric:
     @staticmethod
     def parse_all(names: "str | Metric | Iterable[str | Metric]") -> "dict[str, Metric]":
         """Return one metric or several, each under the name it was asked by."""
-        if isinstance(names, str):
-            return {names: _parse(names)}
-        listed = names if isinstance(names, Iterable) else [names]
+        listed = [names] if isinstance(names, str) or not isinstance(names, Iterable) else names
         metrics = {str(name): Metric.parse(name) for name in listed}
         if not metrics:
             raise InputError("no metric was asked for")

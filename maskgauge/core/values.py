@@ -28,6 +28,11 @@ class Values(Mapping[str, float], Tabular):
     """Floats under the names they were asked by, each with a signature.
 
     Any other name of the same metric finds the value too.
+
+    Examples
+    --------
+    >>> Values({"jaccard": 0.5}, choices="")["iou"]
+    0.5
     """
 
     def __init__(

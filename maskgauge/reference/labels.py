@@ -10,22 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from maskgauge.core.convention import Convention
-from maskgauge.core.empty import EmptyPolicy
 from maskgauge.core.errors import InputError
 from maskgauge.core.lesions import Lesions
-from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MaskPair
 from maskgauge.core.signature import label_signature
-from maskgauge.core.values import Farthest, Values
+from maskgauge.core.values import Values
 from maskgauge.core.voxels import LABEL_ROUNDING
 from maskgauge.reference.jit.threads import each
-from maskgauge.reference.measure import (
-    Metrics,
-    _values,
-    context_of,
-    required_convention,
-    spatial_pair,
-)
+from maskgauge.reference.measure import Metrics, Request, spatial_pair
 from maskgauge.reference.measurement import Measurement
 from maskgauge.reference.regions import Context
 from maskgauge.reference.voxels.label_maps import MAX_VALUES, Boxes, find_boxes
@@ -132,28 +124,6 @@ def label_masks(
     return first, second
 
 
-class _Cropped(Measurement):
-    """A measurement inside a box, which gives places in the whole array."""
-
-    def __init__(
-        self, pair: MaskPair, *, surrounding: int, context: Context, corner: Sequence[int]
-    ) -> None:
-        super().__init__(pair, surrounding=surrounding, context=context)
-        self._shift = [
-            start * step
-            for axis, (start, step) in enumerate(zip(corner, pair.spacing, strict=True))
-            if axis not in pair.thin_axes
-        ]
-
-    def farthest(self, convention: Convention) -> Farthest | None:
-        found = super().farthest(convention)
-        return found and replace(
-            found,
-            reference=tuple(np.add(found.reference, self._shift).tolist()),
-            prediction=tuple(np.add(found.prediction, self._shift).tolist()),
-        )
-
-
 def label_measurement(
     reference: LabelMap,
     prediction: LabelMap,
@@ -171,7 +141,6 @@ def label_measurement(
     It is no true negative. If `lesions` says that values are instances, each of `labels` is one.
     The last three arguments are those of `Context`.
     """
-    shape = reference.array.shape
     lesions = Lesions.parse(lesions)
     bridges = [bridge.label for bridge in lesions.bridges]
     found = [(one.boxes, one.rows_of([*labels, *bridges])) for one in (reference, prediction)]
@@ -179,12 +148,12 @@ def label_measurement(
     highs = [corner for boxes, rows in found for corner in boxes.high[rows].tolist()]
     # The margin keeps the crop's edge apart from the image's, which some conventions leave open.
     margin = 1 + max((bridge.dilation for bridge in lesions.bridges), default=0)
-    box = tuple(
-        slice(
-            max(0, min((low[axis] for low in lows), default=0) - margin),
-            max((high[axis] for high in highs), default=1) + margin,
+    box = (
+        tuple(
+            slice(max(0, min(low) - margin), max(high) + margin)
+            for low, high in zip(zip(*lows, strict=True), zip(*highs, strict=True), strict=True)
         )
-        for axis in range(len(shape))
+        or (slice(0, 2),) * reference.array.ndim
     )
     masks = partial(label_masks, reference, prediction, ignore=ignore, box=box)
     if lesions.values == "instances":
@@ -192,19 +161,16 @@ def label_measurement(
         first, second = (one.instances(labels, box) * counted for one in (reference, prediction))
     else:
         first, second = masks(labels)
-    pair = MaskPair(reference=first, prediction=second, spacing=spacing)
     context = Context(
-        lesions=lesions,
-        axes=axes,
-        millimetres=millimetres,
-        image=tuple(length for axis, length in enumerate(shape) if axis not in pair.thin_axes),
+        lesions,
+        axes,
+        millimetres,
+        image=reference.array.shape,
+        corner=tuple(side.start for side in box),
+        ignored=int(reference.boxes.voxels[reference.rows_of(ignore)].sum()) if ignore else 0,
         bridges=[masks([label]) for label in bridges],
     )
-    ignored = int(reference.boxes.voxels[reference.rows_of(ignore)].sum()) if ignore else 0
-    surrounding = reference.array.size - first.size - ignored
-    return _Cropped(
-        pair, surrounding=surrounding, context=context, corner=[side.start for side in box]
-    )
+    return Measurement(MaskPair(reference=first, prediction=second, spacing=spacing), context)
 
 
 def measure_labels(
@@ -221,23 +187,25 @@ def measure_labels(
     lesions: str | Lesions | None = None,
     axes: str | None = None,
 ) -> dict[int, Values]:
-    """Measure every label of two label maps. The other arguments are those of `measure`.
+    """Measure every label of two label maps.
 
     Parameters
     ----------
-    reference, prediction
+    reference, prediction : array_like
         2D or 3D arrays of whole numbers, of any dtype.
-    labels
+    metrics, convention, spacing, empty, lesions, axes
+        As in `measure`.
+    labels : iterable of int, optional
         The labels to measure. By default, those that occur in either map.
-    ignore
+    ignore : int or iterable of int, optional
         Where the reference has one of these values, voxels do not count. They are background in
         both masks, so a mask that is cut there has a border there, and they are no true negatives.
-    background
+    background : int or None
         The value that is no label. With None or ``"none"``, every value is a label, 0 included.
 
     Returns
     -------
-    dict
+    dict of int to Values
         For each label, what `measure` gives for ``reference == label, prediction == label``.
 
     Examples
@@ -246,13 +214,10 @@ def measure_labels(
     >>> measure_labels(reference, prediction, "hd", convention="monai", spacing=(1, 0.5))
     {1: Values({'hd': 0.5}), 2: Values({'hd': 1.0})}
     """
-    asked = Metric.parse_all(metrics)
-    chosen = required_convention(convention, asked.values())
-    policy = EmptyPolicy.parse(empty)
+    request = Request.of(metrics, convention, spacing, empty, lesions, axes)
     pair = spatial_pair(reference, prediction, spacing)
     pair = pair if pair.reference.ndim == 3 else pair.squeezed()
-    context = context_of(asked.values(), spacing, lesions, axes)
-    if context.lesions.values == "instances":
+    if (choices := request.context.lesions).values == "instances":
         raise InputError("instances are matched whatever their labels: use measure")
     ignored = [] if ignore is None else _whole_numbers(ignore, "ignore")
     behind = None if background in (None, "none") else _whole_numbers([background], "background")[0]
@@ -268,13 +233,12 @@ def measure_labels(
             raise InputError(
                 f"label {label} is the background: to measure it, pass background=None"
             )
-    stated = label_signature(behind, ignored)
 
     def measure(label: int) -> Values:
         measurement = label_measurement(
-            first, second, [label], pair.spacing, ignore=ignored, lesions=context.lesions, axes=axes
+            first, second, [label], pair.spacing, ignore=ignored, lesions=choices, axes=axes
         )
-        return _values(measurement, pair, asked, chosen, policy, context, stated)
+        return request.values(measurement, label_signature(behind, ignored))
 
     measured = each(measure, listed, heavy=pair.reference.size > _HEAVY_VOXELS)
     return dict(zip(listed, measured, strict=True))

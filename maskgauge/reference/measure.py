@@ -1,6 +1,8 @@
 """`measure` and `compare`: metrics of two masks."""
 
 from collections.abc import Iterable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -36,29 +38,38 @@ def measure(
 
     Parameters
     ----------
-    reference, prediction
+    reference, prediction : array_like
         2D or 3D masks of one shape: zero for background and one other value for foreground.
-    metrics
+    metrics : str, Metric, or an iterable of them
         Names such as ``"hd95"``, ``"nsd@2"`` and ``"dice"``.
-    convention
-        A preset's name, a signature or a `Convention`. A distance metric needs one.
-    spacing
+    convention : str or Convention, optional
+        A preset's name, or a signature. A distance metric needs one.
+    spacing : float or sequence of float, optional
         The voxel's size along each axis of the array. Distances and tolerances are in its unit,
-        or in voxels without it.
-    empty
+        or in voxels without it. For a volume in ml it must be in mm.
+    empty : str or float
         What an empty mask scores: ``"inf"``, ``"diagonal"``, ``"brats"``, ``"exclude"``, or a
         fixed penalty.
-    lesions
-        How masks are split into lesions and matched: a `Lesions`, or its text, such as
-        ``"brats-2023"`` or ``"connectivity=6 match=iou"``. With ``"instances"``, each value of the
-        two arrays is one object.
-    axes
+    lesions : str or Lesions, optional
+        How masks are split into lesions and matched, such as ``"brats-2023"`` or
+        ``"connectivity=6 match=iou"``. With ``"instances"``, each value of an array is one object.
+    axes : str, optional
         The order of a volume's axes, such as ``"zyx"``. ``apl`` needs it, to find the axial slices.
+
+    Returns
+    -------
+    Values
+        Each metric's value, under the name it was asked by, with its signature.
 
     Raises
     ------
     InputError
         If an argument cannot be measured. The message names the cause.
+
+    References
+    ----------
+    .. [1] L. Maier-Hein et al., "Metrics reloaded: recommendations for image analysis
+       validation", Nature Methods 21, 2024. :DOI:`10.1038/s41592-023-02151-z`
 
     Examples
     --------
@@ -68,12 +79,9 @@ def measure(
     >>> measure(reference, prediction, ["hd", "hd95"], convention="medpy")
     Values({'hd': 4.0, 'hd95': 3.75})
     """
-    asked = Metric.parse_all(metrics)
-    chosen = required_convention(convention, asked.values())
-    policy = EmptyPolicy.parse(empty)
+    request = Request.of(metrics, convention, spacing, empty, lesions, axes)
     pair = spatial_pair(reference, prediction, spacing)
-    context = context_of(asked.values(), spacing, lesions, axes)
-    return _values(Measurement(pair, context=context), pair, asked, chosen, policy, context)
+    return request.values(Measurement(pair, request.context))
 
 
 def compare(
@@ -87,9 +95,19 @@ def compare(
     lesions: str | Lesions | None = None,
     axes: str | None = None,
 ) -> dict[str, Values]:
-    """Measure under several conventions, reading the masks once. The arguments are `measure`'s.
+    """Measure under several conventions, reading the masks once.
 
-    Returns the values under each convention's name.
+    Parameters
+    ----------
+    reference, prediction, metrics, spacing, empty, lesions, axes
+        As in `measure`.
+    conventions : iterable of str or Convention
+        Presets' names, or signatures.
+
+    Returns
+    -------
+    dict of str to Values
+        The values under each convention's name.
 
     Examples
     --------
@@ -99,19 +117,13 @@ def compare(
     >>> compare(reference, prediction, "hd95", ["medpy", "deepmind"])
     {'medpy': Values({'hd95': 3.75}), 'deepmind': Values({'hd95': 4.0})}
     """
-    asked = Metric.parse_all(metrics)
     listed = [conventions] if isinstance(conventions, str | Convention) else conventions
     chosen = {str(name): Convention.parse(name) for name in listed}
     if not chosen:
         raise InputError("no convention was asked for")
-    policy = EmptyPolicy.parse(empty)
-    pair = spatial_pair(reference, prediction, spacing)
-    context = context_of(asked.values(), spacing, lesions, axes)
-    measurement = Measurement(pair, context=context)
-    return {
-        name: _values(measurement, pair, asked, one, policy, context)
-        for name, one in chosen.items()
-    }
+    request = Request.of(metrics, next(iter(chosen.values())), spacing, empty, lesions, axes)
+    measurement = Measurement(spatial_pair(reference, prediction, spacing), request.context)
+    return {name: request._replace(convention=c).values(measurement) for name, c in chosen.items()}
 
 
 def spatial_pair(
@@ -130,57 +142,48 @@ def spatial_pair(
     return MaskPair.of(first, second, spacing)
 
 
-def context_of(
-    metrics: Iterable[Metric],
-    spacing: ArrayLike | None,
-    lesions: str | Lesions | None,
-    axes: str | None,
-) -> Context:
-    """Check the arguments that only some metrics need."""
-    for metric in metrics:
-        if metric.row.unit == "ml" and (spacing is None or np.size(spacing) == 2):
-            raise InputError(f"{metric} is in ml: give the spacing in mm, as three steps")
-    if axes is not None and sorted(str(axes)) != ["x", "y", "z"]:
-        raise InputError(f"axes names a volume's three axes in order, as in 'zyx', not {axes!r}")
-    return Context(lesions=Lesions.parse(lesions), axes=axes)
+class Request(NamedTuple):
+    """What is asked of each pair: the arguments of `measure`, checked once."""
 
+    metrics: dict[str, Metric]
+    convention: Convention
+    policy: EmptyPolicy
+    context: Context
 
-def required_convention(name: str | Convention | None, metrics: Iterable[Metric]) -> Convention:
-    """Return the named convention. Only overlap metrics, which any one serves, may go without."""
-    if name is not None:
-        return Convention.parse(name)
-    for metric in metrics:
-        if metric.needs_convention:
-            raise InputError(
-                f"{metric} needs a convention, and none is neutral: "
-                f"pass convention= one of {', '.join(PRESETS)}"
-            )
-    return PRESETS["skimage"]
+    @staticmethod
+    def of(
+        metrics: Metrics, convention: Any, spacing: Any, empty: Any, lesions: Any, axes: Any
+    ) -> "Request":
+        asked = Metric.parse_all(metrics)
+        for metric in asked.values():
+            if convention is None and metric.needs_convention:
+                raise InputError(
+                    f"{metric} needs a convention, and none is neutral: "
+                    f"pass convention= one of {', '.join(PRESETS)}"
+                )
+            if metric.row.unit == "ml" and (spacing is None or np.size(spacing) == 2):
+                raise InputError(f"{metric} is in ml: give the spacing in mm, as three steps")
+        if axes is not None and sorted(str(axes)) != ["x", "y", "z"]:
+            raise InputError(f"axes names a volume's axes in order, as in 'zyx', not {axes!r}")
+        chosen = Convention.parse("skimage" if convention is None else convention)
+        context = Context(Lesions.parse(lesions), axes)
+        return Request(asked, chosen, EmptyPolicy.parse(empty), context)
 
-
-def _values(
-    measurement: Measurement,
-    pair: MaskPair,
-    metrics: dict[str, Metric],
-    convention: Convention,
-    policy: EmptyPolicy,
-    context: Context,
-    labels: str = "",
-) -> Values:
-    values = {name: measurement.value(metric, convention) for name, metric in metrics.items()}
-    if empties := measurement.empty_masks:
-        values = {
-            name: policy.apply(metric, values[name], empty_masks=empties, diagonal=pair.diagonal)
-            for name, metric in metrics.items()
-        }
-    # Found now, so that a list of results does not keep every pair's distances alive.
-    farthest = measurement.farthest(convention) if _HD in metrics.values() else None
-    return Values(
-        values,
-        choices=convention.signature,
-        empty=policy.name,
-        labels=labels,
-        lesions=context.lesions,
-        axes=context.axes,
-        farthest=lambda: farthest,
-    )
+    def values(self, measurement: Measurement, labels: str = "") -> Values:
+        """Return one pair's values. `labels` is the part of the signature that made its masks."""
+        metrics, convention, policy, context = self
+        values = {name: measurement.value(metric, convention) for name, metric in metrics.items()}
+        if empties := measurement.empty_masks:
+            apply = partial(policy.apply, empty_masks=empties, diagonal=measurement.diagonal)
+            values = {name: apply(metric, values[name]) for name, metric in metrics.items()}
+        # Found now, so that a list of results does not keep every pair's distances alive.
+        farthest = measurement.farthest(convention) if _HD in metrics.values() else None
+        return Values(
+            values,
+            choices=convention.signature,
+            empty=policy.name,
+            labels=labels,
+            lesions=context.lesions,
+            axes=context.axes,
+            farthest=lambda: farthest,
+        )

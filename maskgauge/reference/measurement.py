@@ -2,66 +2,47 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
-from typing import Protocol
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
-from maskgauge.core.convention import Convention, Weights
+from maskgauge.core.convention import Convention
 from maskgauge.core.errors import InputError
 from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MaskPair
-from maskgauge.core.values import Farthest, Point
+from maskgauge.core.values import Farthest
 from maskgauge.core.voxels import whole_numbers
 from maskgauge.reference.distances import Directed, Floats
 from maskgauge.reference.jit.threads import each
-from maskgauge.reference.mesh.distances import on_surfaces
+from maskgauge.reference.mesh.distances import SurfaceSide, on_surfaces
 from maskgauge.reference.mesh.surfaces import marched
 from maskgauge.reference.overlap import Counts
 from maskgauge.reference.reductions import reduce
 from maskgauge.reference.regions import Context, Regions
 from maskgauge.reference.subvoxel.surface import estimated
 from maskgauge.reference.voxels.bits import count_shared, in_one_box
-from maskgauge.reference.voxels.distances import on_lattice
+from maskgauge.reference.voxels.distances import LatticeSide, on_lattice
 from maskgauge.reference.voxels.packing import read_mask
+
+Side = LatticeSide | SurfaceSide
 
 _SURFACES = {"mesh": marched, "subvoxel": estimated}
 _PLAIN = Context()
 _HEAVY_BYTES = 4_000_000  # below this, starting a thread costs more than it saves
 
 
-class Side(Protocol):
-    """One direction's distances, and what else can be asked about its points."""
-
-    @property
-    def distances(self) -> Floats: ...
-
-    def sizes(self, weights: Weights) -> Floats:
-        """Return the length or area that each point stands for."""
-
-    def places(self) -> Floats:
-        """Return the points as (n, ndim), with the centre of the mask's first voxel at 0."""
-
-    def ends(self, index: int) -> tuple[Point, Point]:
-        """Return one point, and the nearest point of the other set."""
-
-
 class Measurement:
-    """Any metric of one pair under any convention. Conventions with the same points share them.
+    """Any metric of one pair under any convention. Conventions with the same points share them."""
 
-    Parameters
-    ----------
-    surrounding
-        The number of background voxels that were cropped from round the pair.
-    context
-        What only some metrics need. It may say that the pair's values are instances.
-    """
-
-    def __init__(self, pair: MaskPair, *, surrounding: int = 0, context: Context = _PLAIN) -> None:
+    def __init__(self, pair: MaskPair, context: Context = _PLAIN) -> None:
         given, pair = pair, pair.squeezed()
-        self._context = context
+        if pair is not given and context.image:
+            kept = [axis not in given.thin_axes for axis in range(len(given.spacing))]
+            image, corner = (tuple(compress(own, kept)) for own in (context.image, context.corner))
+            context = context._replace(image=image, corner=corner)
+        self._context, self._image = context, context.image or pair.reference.shape
         # A volume one voxel thick is measured as an image, but its voxels keep their volume.
         self._voxel = given.spacing if len(given.spacing) == 3 else pair.spacing
         self._arrays = masks = [pair.reference, pair.prediction]
@@ -70,7 +51,6 @@ class Measurement:
             masks = [array != 0 for array in self._arrays]
         self._shape = pair.reference.shape
         self._spacing = pair.spacing
-        self._voxels = pair.reference.size + surrounding
         first, second = each(
             lambda named: read_mask(*named),
             [(masks[0], "reference"), (masks[1], "prediction")],
@@ -88,7 +68,12 @@ class Measurement:
         tp = count_shared(reference, prediction)
         fp = count_shared(prediction, prediction) - tp
         fn = count_shared(reference, reference) - tp
-        return Counts(tp=tp, fp=fp, fn=fn, tn=self._voxels - tp - fp - fn)
+        return Counts(tp, fp, fn, tn=math.prod(self._image) - self._context.ignored - tp - fp - fn)
+
+    @property
+    def diagonal(self) -> float:
+        """The length of the whole image's diagonal."""
+        return math.hypot(*np.multiply(self._image, self._spacing))
 
     def value(self, metric: Metric, convention: Convention) -> float:
         """Return a metric under the default policy for empty masks."""
@@ -141,18 +126,18 @@ class Measurement:
         if not 0 <= largest[source] < np.inf:
             return None
         ends = sides[source].ends(int(sides[source].distances.argmax()))
-        return Farthest(
-            reference=ends[source], prediction=ends[1 - source], distance=float(largest[source])
-        )
+        shift = np.multiply(self._context.corner or 0, self._spacing)
+        first, second = (tuple((ends[side] + shift).tolist()) for side in (source, 1 - source))
+        return Farthest(reference=first, prediction=second, distance=float(largest[source]))
 
     @cached_property
     def _regions(self) -> Regions:
-        context = replace(self._context, image=self._context.image or self._shape)
+        context = self._context._replace(image=self._image)
         first, second = self._arrays
         if context.lesions.values == "mask":
             first, second = self._dense(whole=bool(context.bridges))
         pair = MaskPair(reference=first, prediction=second, spacing=self._spacing)
-        return Regions(pair, context, math.prod(self._voxel), self._voxels, Measurement)
+        return Regions(pair, context, math.prod(self._voxel), Measurement)
 
     def _dense(self, *, whole: bool) -> list[NDArray[np.bool_]]:
         """Unpack the masks in their box, with a margin wherever the image has one."""

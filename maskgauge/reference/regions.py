@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,8 +21,7 @@ from maskgauge.reference.distances import Directed
 _KEPT_LESIONS = 100  # so many keep their distances for the next metric
 
 
-@dataclass(frozen=True, kw_only=True)
-class Context:
+class Context(NamedTuple):
     """What a metric may need to know beyond two masks and their spacing.
 
     Attributes
@@ -32,16 +30,20 @@ class Context:
         The order of a volume's axes, such as ``"zyx"``, if it is known. z counts the slices.
     millimetres
         The length of the spacing's unit.
-    image
-        The shape of the whole image, less its axes of length one, if the pair is a part of it.
+    image, corner
+        If the pair is a box of an image: the image's shape, and where the box starts in it.
+    ignored
+        How many of the image's voxels do not count.
     bridges
         For each of the lesions' bridges, its masks in the reference and in the prediction.
     """
 
-    lesions: Lesions = field(default_factory=Lesions)
+    lesions: Lesions = Lesions()
     axes: str | None = None
     millimetres: float = 1.0
     image: tuple[int, ...] = ()
+    corner: tuple[int, ...] = ()
+    ignored: int = 0
     bridges: Sequence[tuple[Mask, Mask]] = ()
 
 
@@ -50,8 +52,8 @@ class Regions:
 
     Parameters
     ----------
-    voxel, voxels
-        The volume of one voxel, and how many of the image's count.
+    voxel
+        The volume of one voxel.
     measured
         Gives the `Measurement` of a smaller pair.
     """
@@ -61,10 +63,9 @@ class Regions:
         pair: MaskPair,
         context: Context,
         voxel: float,
-        voxels: int,
         measured: Callable[..., Any],
     ) -> None:
-        self._pair, self._context, self._voxel, self._voxels = pair, context, voxel, voxels
+        self._pair, self._context, self._voxel = pair, context, voxel
         self._measured = measured
         self._matches: dict[Lesions, Matches] = {}
         self._lesions: dict[tuple[Matches, int, int], Any] = {}
@@ -103,12 +104,14 @@ class Regions:
         """Return the mean of a metric over the lesions, each measured in its own box."""
         matches, inner = self.matches(metric), metric.per_lesion
         family, penalty = inner.row.family, matches.lesions.penalty
+        axes, image = self._context.axes, self._context.image
         if isinstance(penalty, str):
-            penalty = math.hypot(*np.multiply(self._context.image, self._pair.spacing))
+            penalty = math.hypot(*np.multiply(image, self._pair.spacing))
+        voxels = math.prod(image) - self._context.ignored
         miss = inner.penalised(penalty) if inner.row.penalties else inner.row.miss
 
         def value(lesion: int, false: int) -> float:
-            counts = matches.counts(lesion, false, self._voxels)
+            counts = matches.counts(lesion, false, voxels)
             if family in ("overlap", "volume"):
                 return counts.value(inner)
             if miss is not None and (false or not counts.tp + counts.fp):
@@ -116,16 +119,12 @@ class Regions:
             if not (measurement := self._lesions.get((matches, lesion, false))):
                 first, second = matches.masks(lesion, false)
                 pair = MaskPair(reference=first, prediction=second, spacing=self._pair.spacing)
-                measurement = self._measured(pair, context=self._of_one_lesion)
+                measurement = self._measured(pair, Context(axes=axes, image=image))
                 if len(self._lesions) < _KEPT_LESIONS:
                     self._lesions[matches, lesion, false] = measurement
             return cast(float, measurement.value(inner, convention))
 
         return matches.mean(metric, value)
-
-    @cached_property
-    def _of_one_lesion(self) -> Context:
-        return Context(axes=self._context.axes, image=self._context.image)
 
     @cached_property
     def _components(self) -> tuple[Components, Components]:
