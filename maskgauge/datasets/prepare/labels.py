@@ -98,7 +98,10 @@ def _each_alone(text: str) -> Iterator[tuple[str, list[int]]]:
 
 
 def _union(name: str, members: object) -> list[int]:
-    values = sorted({value for member in _listed(members) for value in _values(member)})
+    try:
+        values = sorted({value for member in _listed(members) for value in _values(member)})
+    except InputError as error:
+        raise InputError(f"in {name!r}, {error}") from None
     if not values:
         raise InputError(f"the label {name!r} has no value")
     return values
@@ -116,7 +119,7 @@ def _values(member: object) -> Iterable[int]:
             )
         return range(first, last + 1)
     try:
-        return [int(text)]
+        return [int(text.removesuffix(".0"))]
     except ValueError:
         raise InputError(
             f"a label must be a whole number, a range (1-3) or a colour (#ff0000), not {member!r}"
@@ -133,6 +136,7 @@ def _dataset_json(path: Path) -> list[tuple[str, list[int]]]:
             raise InputError('it has no "labels" such as {"background": 0, "liver": 1}')
         if all(key.strip().isdecimal() and isinstance(name, str) for key, name in labels):
             uses = Counter(name for _, name in labels)
+            labels = sorted(labels, key=lambda label: int(label[0]))
             labels = [(name if uses[name] == 1 else f"{name} {key}", key) for key, name in labels]
         named = [(name.strip(), _union(name, values)) for name, values in labels]
         if all(values == [0] or name.lower() == "ignore" for name, values in named):

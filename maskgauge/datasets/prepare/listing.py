@@ -11,7 +11,7 @@ import numpy as np
 
 from maskgauge.core.errors import InputError
 from maskgauge.datasets.io.reading import ending, is_sidecar, read, unreadable_ending
-from maskgauge.datasets.prepare.naming import names_a_mask, without_role, words
+from maskgauge.datasets.prepare.forms import names_a_mask, without_role, words
 
 _BY_PRODUCT = re.compile(
     r"(^|/)(summary\.json|training_log_[^/]*\.txt|checkpoint_[^/]*\.pth|[^/]*\.model\.pkl"
@@ -46,7 +46,7 @@ class Listing:
 
 def stem(name: str) -> str:
     """Return a file's name without an image format's ending."""
-    known = max(ending(name), unreadable_ending(name), key=len)
+    known = ending(name) or unreadable_ending(name)
     # macOS stores an accent apart from its letter.
     return unicodedata.normalize("NFC", name[: len(name) - len(known)])
 
@@ -57,12 +57,13 @@ def list_files(root: Path, roots: Collection[Path], patterns: Sequence[str]) -> 
     by_products: list[Path] = []
     for below, paths in _walk(root, "", set(roots)):
         names = {path.name for path in paths}
-        masks = {stem(name) for name in names if ending(name) not in ("", ".npz")}
+        stems = {name: stem(name) for name in names}
+        masks = {stems[name] for name in names if not name.endswith((".npz", ".pkl"))}
         sidecars = {path.name: _SIDECAR.sub("", path.name) for path in paths if is_sidecar(path)}
-        headers = {stem(name) for name in names if name.lower().endswith(("hdr", ".mhd"))}
+        headers = {stems[name] for name in names if name.lower().endswith(("hdr", ".mhd"))}
         data_is_named_otherwise = not headers.issubset(sidecars.values())
         for path in paths:
-            name = stem(path.name)
+            name = stems[path.name]
             if path.name in sidecars:
                 if not data_is_named_otherwise and sidecars[path.name] not in headers:
                     images.append((below + sidecars[path.name], path))
@@ -143,12 +144,12 @@ def _expression(text: str, pattern: str) -> str:
     return expression
 
 
-def scans_among(references: Mapping[str, list[Path]], predicted: Collection[str]) -> list[str]:
+def scans_among(references: Mapping[str, list[Path]], predicted: set[str]) -> list[str]:
     """Return the scans that lie beside the masks, if the masks are named as masks.
 
     A scan is named for its modality, as BraTS's ``a-t1c`` beside ``a-seg`` is, or has its mask's
     name without the word for a mask, as ACDC's ``a`` beside ``a_gt`` has. To count scans as misses
-    would spoil every mean.
+    would spoil every mean. Where the name is weak evidence, a few of the files are read.
     """
     masks = {name for name in references if names_a_mask(name)}
     if not masks:
@@ -157,14 +158,17 @@ def scans_among(references: Mapping[str, list[Path]], predicted: Collection[str]
     others = [name for name in references if name not in masks]
     beside = {name: twins[key] for name in others if (key := _bare(name)) in twins}
     beside = {name: mask for name, mask in beside.items() if {name, mask} - predicted}
-    doubtful = [name for name, mask in beside.items() if mask not in predicted]
-    if doubtful and all(_may_be_a_mask(references[name][0]) for name in doubtful[:3]):
-        beside = {}
-    scans = [name for name in others if name in beside or _SCAN.search(" ".join(words(name)))]
-    rest = set(others).difference(scans)
-    if any(name in predicted for name in masks):
-        rest = {name for name in others if name in predicted and name not in beside}
-    return [] if rest else scans  # Beside "a/C7", "a/T1" is a vertebra.
+    modalities = {name for name in others if _SCAN.search(" ".join(words(name)))}
+    scans = [name for name in others if name in beside or name in modalities]
+    if not masks.isdisjoint(predicted):
+        # Beside a predicted "a/C7", "a/T1" is a vertebra.
+        return [] if any(name in predicted and name not in beside for name in others) else scans
+    doubtful = [name for name in scans if name in predicted or name not in modalities][:3]
+    if len(scans) < len(others) or (
+        doubtful and all(_few_values(references[n][0]) for n in doubtful)
+    ):
+        return []
+    return scans
 
 
 def _bare(name: str) -> tuple[str, ...]:
@@ -172,7 +176,7 @@ def _bare(name: str) -> tuple[str, ...]:
     return (folder, *without_role(own))
 
 
-def _may_be_a_mask(path: Path) -> bool:
+def _few_values(path: Path) -> bool:
     try:
         return len(np.unique(read(path).array)) < _FEWEST_SHADES
     except InputError:

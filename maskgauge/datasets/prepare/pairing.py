@@ -4,14 +4,18 @@ import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import combinations
 from pathlib import Path
 
 from maskgauge.core.errors import InputError, unknown
+from maskgauge.datasets.prepare.forms import Names, spelling
 from maskgauge.datasets.prepare.listing import Listing, list_files, scans_among, stem
-from maskgauge.datasets.prepare.naming import Names, check_one_kind, pair_names, spelling
+from maskgauge.datasets.prepare.naming import check_one_kind, pair_names
 
 LAYOUTS = ("auto", "cases", "organs")
+
+_FOLD = re.compile(r"[-_ /]fold[-_ ]?\d+(/validation$)?", re.IGNORECASE)
 
 Place = str | os.PathLike[str]
 Predictions = Place | Iterable[Place] | Mapping[str, Place]
@@ -87,6 +91,9 @@ def pair_files(
     if root.is_dir():
         patterns = [pattern] if isinstance(pattern, str) else list(pattern or ())
         tasks, notes = _pair_folders(root, methods, layout, patterns, organs, predicted_only)
+        if not isinstance(predictions, Mapping):
+            tasks, remarks = _with_folds_joined(tasks, methods)
+            notes += remarks
     else:
         files = {method: [path] for method, path in methods.items()}
         tasks, notes = (
@@ -209,6 +216,42 @@ def _titles(truth: Listing, names: Collection[str], by_organ: bool) -> dict[str,
     if truth.pattern and len(set(short.values())) == len(short):
         cases = short
     return {name: (cases[case], organ) for name, (case, organ) in titles.items()}
+
+
+def _with_folds_joined(
+    tasks: list[Task], methods: Mapping[str, Path]
+) -> tuple[list[Task], list[str]]:
+    """Join folders that differ only in their fold into one method, unless their cases are equal."""
+    folds: dict[str, list[str]] = {}
+    for method, path in methods.items():
+        folds.setdefault(_FOLD.sub("", path.absolute().as_posix()), []).append(method)
+    groups: dict[Path, list[str]] = {}
+    for place, group in folds.items():
+        cases = [{task.case for task in tasks if task.predictions[fold]} for fold in group]
+        if all(own == cases[0] for own in cases):
+            groups |= {methods[method]: [method] for method in group}
+            continue
+        groups[Path(place)] = group
+        for (one, own), (other, others) in combinations(zip(group, cases, strict=True), 2):
+            if twice := own & others:
+                raise InputError(
+                    f"the case {min(twice)} is in two folds, {methods[one]} and {methods[other]}: "
+                    "keep one"
+                )
+    if len(groups) == len(methods):
+        return tasks, []
+    named = {name: groups[path] for name, path in _methods(groups.keys()).items()}
+    joined = [name for name, group in named.items() if len(group) > 1]
+    return [
+        replace(
+            task,
+            predictions={
+                name: [path for fold in group for path in task.predictions[fold]]
+                for name, group in named.items()
+            },
+        )
+        for task in tasks
+    ], [f"A method's folds were joined: {first_of(joined)}."]
 
 
 def _predicted(tasks: Sequence[Task]) -> tuple[list[Task], list[str]]:

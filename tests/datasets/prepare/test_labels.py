@@ -54,7 +54,7 @@ def test_bad_labels(labels, cause):
     ("labels", "expected"),
     [
         (
-            {"background": 0, "whole": [1, 2], "Ödem": "2", "ignore": 3},
+            {"background": 0, "whole": [1, 2.0], "Ödem": "2", "ignore": 3},
             Chosen(unions={"whole": [1, 2], "Ödem": [2]}, ignore=[3]),
         ),
         ({"0": "Background", "1": "PZ", "2": "TZ"}, Chosen(unions={"PZ": [1], "TZ": [2]})),
@@ -77,7 +77,7 @@ def test_dataset_json(labels, expected, encoding, tmp_path):
         ("[1]", 'no "labels"'),
         ('{"labels": ["a"]}', 'no "labels"'),
         ('{"labels": {"background": 0}}', "no label"),
-        ('{"labels": {"a": null}}', "whole number"),
+        ('{"labels": {"a": null}}', "in 'a', .*whole number"),
         ('{"labels": {"a": 1, "a": 2}}', "defined twice"),
     ],
 )

@@ -11,7 +11,8 @@ import pytest
 from PIL import Image
 
 import maskgauge as mg
-from maskgauge.datasets.prepare.naming import Names, pair_names
+from maskgauge.datasets.prepare.forms import Names
+from maskgauge.datasets.prepare.naming import pair_names
 from maskgauge.datasets.prepare.pairing import pair_files
 from tests.datasets.prepare.test_pairing import folders
 

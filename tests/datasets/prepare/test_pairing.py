@@ -240,3 +240,41 @@ def test_a_pattern_says_where_the_case_is(references, predictions, pattern, expe
 def test_a_pattern_that_says_nothing_is_an_error(pattern, cause, tmp_path):
     with pytest.raises(mg.InputError, match=cause):
         pair_files(*folders(tmp_path, ["1_gt.png"], ["1.png"]), pattern=pattern)
+
+
+def test_folds_that_are_passed_one_by_one_are_one_method(tmp_path):
+    def pairing(**folds):
+        places = [f"{method}/{fold}/validation" for method in ("2d", "3d") for fold in folds]
+        root = tmp_path / "_".join(folds.values())
+        files = [f"{at}/{case}.png" for at in places for case in folds[at.split("/")[1]]]
+        reference, model = folders(root, ["a.png", "b.png", "c.png"], files)
+        return pair_files(reference, [model / place for place in places])
+
+    joined = pairing(fold_0="a", fold_1="c")
+    assert list(joined.tasks[0].predictions) == ["2d", "3d"]
+    assert list(files_of(joined, "3d").values()) == [["a.png"], [], ["c.png"]]
+    assert joined.notes == ["A method's folds were joined: 2d and 1 more."]
+    assert len(pairing(fold_0="abc", fold_1="abc").tasks[0].predictions) == 4
+    with pytest.raises(mg.InputError, match="the case b is in two folds"):
+        pairing(fold_0="ab", fold_1="bc")
+
+
+def test_a_predicted_mask_with_a_modalitys_name_is_no_scan(tmp_path):
+    for name in ("ref/a/T1", "ref/a/body_mask", "model/a/T1"):
+        npy(tmp_path / f"{name}.npy", REFERENCE)
+    assert files_of(pair_files(tmp_path / "ref", tmp_path / "model")) == {
+        ("a", "T1"): ["T1.npy"],
+        ("a", "body_mask"): [],
+    }
+
+
+@pytest.mark.shared
+def test_head_and_neck_has_21_organs_however_they_are_spelt(shared, tmp_path):
+    files = [
+        path.relative_to(shared / "headneck/oncologist")
+        for path in sorted(shared.glob("headneck/o*/*/*"))
+    ]
+    respelt = [f"{path.parent}/{path.name.replace('-', '_')}" for path in files]
+    tasks = pair_files(*folders(tmp_path, files[:21] + respelt[21:], respelt)).tasks
+    assert (len(tasks), len({task.organ for task in tasks})) == (63, 21)
+    assert all(len(task.predictions["model"]) == 1 for task in tasks)
