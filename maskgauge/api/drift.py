@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from maskgauge.harness.drift.verdicts import check
-from maskgauge.harness.runs.making import Adapters
+from maskgauge.harness.runs.choosing import Adapters
 from maskgauge.harness.runs.run import Run
 from maskgauge.reporting.changes import comparison_text, require_complete
 
@@ -11,7 +11,7 @@ from maskgauge.reporting.changes import comparison_text, require_complete
 def assert_no_drift(
     baseline: str | Path | Run, *, adapters: Adapters | None = None, tolerance: float | None = None
 ) -> None:
-    """Fail a test if today's libraries give other values than those saved in `baseline`.
+    """Fail a test if today's libraries or functions give other values than those in `baseline`.
 
     The parameters are those of `check`.
 

@@ -27,7 +27,14 @@ OutputOption = Annotated[
     Path | None,
     typer.Option("--output", "-o", metavar="DIR", help="Save the comparison in this folder."),
 ]
-AdaptersOption = Annotated[str | None, typer.Option(metavar="A,B", help="Compare only these.")]
+AdaptersOption = Annotated[
+    str | None,
+    typer.Option(metavar="A,B", help="Compare only these libraries, or functions as FILE.py:NAME."),
+]
+CallOption = Annotated[
+    str | None,
+    typer.Option(metavar="EXPRESSION", help="How to call your function, as for `audit`."),
+]
 ToleranceOption = Annotated[
     float | None,
     typer.Option(
@@ -46,6 +53,7 @@ PythonOption = Annotated[
 def check(
     baseline: Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a saved run.")],
     adapters: AdaptersOption = None,
+    call: CallOption = None,
     python: PythonOption = None,
     tolerance: ToleranceOption = None,
     style: StyleOption = Style.text,
@@ -59,6 +67,7 @@ def check(
             return verdicts.check(
                 baseline,
                 adapters=names(adapters),
+                call=call,
                 python=python,
                 tolerance=tolerance,
                 progress=report,

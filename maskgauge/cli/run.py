@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from maskgauge.cli.comparing import PythonOption
+from maskgauge.cli.comparing import CallOption, PythonOption
 from maskgauge.cli.console import names, note, progress
 
 
@@ -16,7 +16,11 @@ def main(
     suite: Annotated[str, typer.Option(help="published, quick or full.")] = "quick",
     adapters: Annotated[
         str | None,
-        typer.Option(metavar="A,B", help="By default, each library that needs no side install."),
+        typer.Option(
+            metavar="A,B",
+            help="Libraries, or your functions as FILE.py:NAME. "
+            "By default, each library that needs no side install.",
+        ),
     ] = None,
     metrics: Annotated[
         str | None, typer.Option(metavar="A,B", help="By default, the suite's.")
@@ -28,6 +32,7 @@ def main(
             help="For maskgauge, beside each library's own. By default, each kind of points.",
         ),
     ] = None,
+    call: CallOption = None,
     python: PythonOption = None,
     output: Annotated[
         Path | None,
@@ -48,6 +53,7 @@ def main(
             adapters=names(adapters),
             metrics=names(metrics),
             conventions=names(conventions),
+            call=call,
             python=python,
             progress=report,
         )

@@ -111,7 +111,7 @@ def _definitions(
         if before and after and before != after:
             became[metric] = definitions.became(before, after, stated)
         for side, each in (("old", before), ("new", after)):
-            if each:
+            if each and not new.function:  # which declares nothing to depart from
                 matches[side, metric] = f"{side} numbers match {definitions.named(each, stated)}"
     return became, matches
 

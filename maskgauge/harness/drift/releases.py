@@ -2,6 +2,7 @@
 
 import importlib.metadata
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -13,10 +14,20 @@ from maskgauge.adapters.table import REFERENCE, Adapter
 from maskgauge.core.errors import InputError, MaskgaugeError
 from maskgauge.harness.drift.comparison import Comparison, Step
 from maskgauge.harness.drift.verdicts import check_tolerance, compare_runs
-from maskgauge.harness.runs.making import Adapters, listed, measured, rows, saved_cases
+from maskgauge.harness.runs.choosing import (
+    Adapters,
+    Choice,
+    by_name,
+    dimension,
+    listed,
+    new_jobs,
+    saved_jobs,
+)
+from maskgauge.harness.runs.making import measured, saved_cases
 from maskgauge.harness.runs.pool import Job
 from maskgauge.harness.runs.run import Run
 from maskgauge.harness.workers import installs
+from maskgauge.harness.workers.client import Worker
 from maskgauge.shapes import suites
 
 INSTALLED = "installed"
@@ -41,8 +52,9 @@ def drift(
         name for the newest, a local path, a ``git+`` URL, or ``installed`` for this environment's.
     cases : str or Run
         A suite's name, or a run whose masks and metrics to use.
-    adapters : str, Adapter or an iterable of them, optional
-        By default, those whose library is named; failing that, the installed ones that use it.
+    adapters : str, Adapter, callable or an iterable of them, optional
+        By default, all of a run's if it has a function of your own. Otherwise those whose library
+        is named or, failing that, the installed ones that use it.
     beside : str or sequence of str
         Requirements to install with every release.
     first : bool
@@ -63,7 +75,7 @@ def drift(
     """
     check_tolerance(tolerance)
     blank = cases if isinstance(cases, Run) else _suite(cases)
-    chosen = rows(adapters)
+    given = list(by_name(adapters).values())
     beside = listed(beside)
     asked = [each for release in listed(releases) for each in _expanded(str(release))]
     if len(asked) < 2:
@@ -78,11 +90,14 @@ def drift(
             f"drift compares releases of one package, but got {' and '.join(varied.values())}: "
             "write each as NAME==VERSION, and fix another package's release with --with"
         )
-    chosen = chosen or _adapters({*varied, *map(sides.name, beside)})
+    chosen = {
+        job.adapter.name: job for job in _jobs(blank, given, {*varied, *map(sides.name, beside)})
+    }
+    rows = {name: job.adapter for name, job in chosen.items()}
 
     def jobs(release: str) -> list[Job]:
         wanted = [*([] if release == INSTALLED else [release]), *beside]
-        return [Job(adapter=row, side=sides.side(row, wanted)) for row in chosen]
+        return [replace(job, side=sides.side(job.adapter, wanted)) for job in chosen.values()]
 
     # A release that does not exist should fail before anything is measured.
     ready = map(jobs, asked) if first else list(map(jobs, asked))
@@ -96,13 +111,13 @@ def drift(
         except MaskgaugeError as error:
             raise type(error)(f"cannot measure {release}: {error}") from error
         if previous:
-            found = compare_runs(previous, (run, release), chosen, tolerance)
+            found = compare_runs(previous, (run, release), rows, tolerance)
             steps += found.steps
             # An entry point that neither release has is no gap, unless it was asked for.
             seen = {step.distribution for step in found.steps} if adapters is None else set()
             not_compared |= {
                 row.name: found.not_compared[row.name]
-                for row in chosen
+                for row in rows.values()
                 if row.name in found.not_compared and row.distribution not in seen
             }
             if first and found.drifted:
@@ -127,6 +142,25 @@ def _expanded(release: str) -> list[str]:
     if named and named.specifier and not installs.is_pinned(release):
         return installs.releases(release)
     return [release]
+
+
+def _jobs(run: Run, given: Sequence[Choice], varied: set[str]) -> list[Job]:
+    """Return what to measure. A function needs what it imports, in versions that fit together."""
+    functions = {series.adapter for series in run.series if series.function}
+    if functions and (not given or functions & by_name(given).keys()):
+        jobs = [job for job in saved_jobs(run, given or None) if job.adapter != REFERENCE]
+    else:
+        jobs = new_jobs(given or _adapters(varied), run.metrics, ndim=dimension(run))
+    return [replace(job, adapter=_with_needs(job.adapter)) if job.function else job for job in jobs]
+
+
+def _with_needs(row: Adapter) -> Adapter:
+    with Worker(row) as worker:
+        imported = map(importlib.metadata.distribution, worker.library.dependencies)
+    # What came from a folder or a URL is on no index, and this environment goes on supplying it.
+    return replace(
+        row, needs=tuple(it.name for it in imported if not it.read_text("direct_url.json"))
+    )
 
 
 def _adapters(names: set[str]) -> list[Adapter]:

@@ -1,17 +1,20 @@
 """Comparing two runs, outcome by outcome."""
 
 from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
 from maskgauge.adapters.table import Adapter, adapters
 from maskgauge.core.agreement import TOLERANCES
-from maskgauge.core.errors import InputError
+from maskgauge.core.errors import InputError, MaskgaugeError
 from maskgauge.core.outcome import Outcome
 from maskgauge.harness.drift.causes import causes
 from maskgauge.harness.drift.comparison import Change, Comparison, Step, Verdict
-from maskgauge.harness.runs.making import Adapters, rows, run_again
+from maskgauge.harness.runs.choosing import Adapters, Choice, by_name, saved_jobs
+from maskgauge.harness.runs.making import measured
 from maskgauge.harness.runs.pool import Progress
 from maskgauge.harness.runs.run import Run, SavedCase, Series, shown
 from maskgauge.harness.runs.store import load_run
@@ -24,6 +27,7 @@ def check(
     baseline: str | Path | Run,
     *,
     adapters: Adapters | None = None,
+    call: str | None = None,
     python: str | Path | None = None,
     tolerance: float | None = None,
     progress: Progress | None = None,
@@ -34,8 +38,11 @@ def check(
     ----------
     baseline : str, Path or Run
         A run or its folder, from `pin` or ``maskgauge run``.
-    adapters : str, Adapter or an iterable of them, optional
-        By default, all of the run's. One that is missing here raises `MaskgaugeError`.
+    adapters : str, Adapter, callable or an iterable of them, optional
+        By default, all of the run's, with each function read afresh from its file. One that is
+        missing here raises `MaskgaugeError`. Name a function if it has moved or been renamed.
+    call : str, optional
+        How to call the one function, as for `audit`. By default, as it was called then.
     python : str or Path, optional
         The interpreter whose libraries to measure.
     tolerance : float, optional
@@ -57,9 +64,17 @@ def check(
     """
     check_tolerance(tolerance)
     old, label = _opened(baseline, "saved")
-    chosen = rows(adapters)
-    new = run_again(old, chosen, python, progress)
-    return compare_runs((old, label), (new, str(python or "here")), chosen, tolerance)
+    given = None if adapters is None else list(by_name(adapters).values())
+    jobs = saved_jobs(old, given, call=call, python=python)
+    new, here = measured(old, jobs, progress), str(python or "here")
+    if not call and any(it.function and it.failure.startswith("TypeError") for it in new.series):
+        with suppress(MaskgaugeError):  # a new signature is no drift, if a call can be found
+            jobs = saved_jobs(old, given, python=python, by_trial=True)
+            new = measured(old, jobs, progress)
+            calls = (it for job in jobs if job.function for it in job.function.calls.values())
+            here += f", now called as {' and '.join(dict.fromkeys(calls))}"
+    chosen = {job.adapter.name: job.adapter for job in jobs}
+    return compare_runs((old, label), (new, here), chosen, tolerance)
 
 
 def diff(
@@ -84,7 +99,7 @@ def diff(
         From `old` to `new`. A library that only one of them has is in `not_compared`.
     """
     check_tolerance(tolerance)
-    return compare_runs(_opened(old, "old"), _opened(new, "new"), rows(adapters), tolerance)
+    return compare_runs(_opened(old, "old"), _opened(new, "new"), by_name(adapters), tolerance)
 
 
 def check_tolerance(tolerance: float | None) -> None:
@@ -104,13 +119,13 @@ def verdict(case: SavedCase, metric: str, old: Outcome, new: Outcome, tolerance:
 
 
 def compare_runs(
-    first: Labelled, second: Labelled, chosen: list[Adapter], tolerance: float | None
+    first: Labelled, second: Labelled, chosen: Mapping[str, Choice], tolerance: float | None
 ) -> Comparison:
     """Compare the series of the `chosen` adapters, or all that either run has."""
     (old, old_label), (new, new_label) = runs = first, second
-    known = adapters() | {row.name: row for row in chosen}
+    known = adapters() | {name: it for name, it in chosen.items() if isinstance(it, Adapter)}
     present = dict.fromkeys(series.adapter for run, _ in runs for series in run.series)
-    wanted = [row.name for row in chosen] or list(present)
+    wanted = list(chosen or present)
     not_compared = {
         name: f"{label} lacks it" + (f" ({run.missing[name]})" if name in run.missing else "")
         for name in wanted

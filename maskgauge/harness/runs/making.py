@@ -5,21 +5,22 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
 
-from maskgauge.adapters import table
-from maskgauge.adapters.table import REFERENCE, Adapter
+from maskgauge.adapters.table import REFERENCE
 from maskgauge.core.convention import CHOICES, PRESETS, Convention
-from maskgauge.core.errors import InputError, MaskgaugeError, unknown
+from maskgauge.core.errors import InputError, MaskgaugeError
 from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MaskPair
 from maskgauge.core.voxels import foreground
+from maskgauge.harness.runs.choosing import Adapters, listed, new_jobs
 from maskgauge.harness.runs.packed import PackedPair
 from maskgauge.harness.runs.pool import Job, Progress, measure_all
-from maskgauge.harness.runs.run import Contour, Run, SavedCase, shown
+from maskgauge.harness.runs.run import Contour, Run, SavedCase
 from maskgauge.harness.runs.store import RUN, save_run
 from maskgauge.shapes import suites
 from maskgauge.shapes.case import Case
@@ -28,7 +29,6 @@ from maskgauge.shapes.geometry import Ball
 from maskgauge.shapes.suites import Suite
 from maskgauge.shapes.truth.estimate import TrueValue
 
-Adapters = str | Adapter | Iterable[str | Adapter]
 Metrics = str | Metric | Iterable[str | Metric]
 
 _EACH_KIND = (
@@ -49,6 +49,7 @@ def run_suite(
     adapters: Adapters | None = None,
     metrics: Metrics | None = None,
     conventions: str | Convention | Iterable[str | Convention] | None = None,
+    call: str | None = None,
     python: str | Path | None = None,
     progress: Progress | None = None,
 ) -> Run:
@@ -58,7 +59,8 @@ def run_suite(
     ----------
     suite : str, Suite or iterable of Case
         A suite or its name, or your own cases.
-    adapters : str, Adapter or an iterable of them, optional
+    adapters : str, Adapter, callable or an iterable of them, optional
+        Libraries, and your own functions, also as ``FILE.py:name``.
         By default, the first of each library that needs no side install. Those that are absent go
         in `Run.missing`.
     metrics : str or iterable of str, optional
@@ -66,6 +68,8 @@ def run_suite(
     conventions : str, Convention or an iterable of them, optional
         For maskgauge, beside each library's own. By default, each kind of points, and in the
         ``published`` and ``full`` suites each percentile rule too.
+    call : str, optional
+        How to call the one function among `adapters`, as for `audit`. By default, found by trial.
     python : str or Path, optional
         The interpreter whose libraries to measure. maskgauge always runs in this one.
     progress : callable, optional
@@ -87,10 +91,11 @@ def run_suite(
     elif not isinstance(suite, Suite):
         suite = Suite(name="own", cases=tuple(suite))
     cases, names = suite.cases, _names(suite.metrics if metrics is None else metrics)
-    libraries = [job for job in _jobs(adapters, python) if job.adapter != REFERENCE]
+    jobs = new_jobs(adapters, names, call=call, python=python)
+    libraries = [job for job in jobs if job.adapter != REFERENCE]
     usual = (*_EACH_KIND, *(_EACH_PERCENTILE if suite.name in ("published", "full") else ()))
     further = usual if conventions is None else listed(conventions)
-    declared = (job.adapter.convention for job in libraries)
+    declared = (job.adapter.convention for job in libraries if not job.function)
     wanted = [REFERENCE.convention, *map(Convention.parse, further), *declared]
     wanted.sort(key=lambda each: [CHOICES[key].index(getattr(each, key)) for key in CHOICES])
     reference = Job(adapter=REFERENCE, conventions=list(dict.fromkeys(wanted)))
@@ -121,8 +126,11 @@ def pin(
     *,
     adapters: Adapters,
     metrics: Metrics | None = None,
+    call: str | None = None,
+    python: str | Path | None = None,
+    progress: Progress | None = None,
 ) -> Run:
-    """Save what libraries give for your own masks, as a baseline for `check`.
+    """Save what libraries or your code give for your own masks, as a baseline for `check`.
 
     The baseline holds the masks themselves, so keep it as private as they are.
 
@@ -132,11 +140,13 @@ def pin(
         A folder. An unedited baseline in it is replaced, and nothing else is touched.
     cases : iterable of Case
         From `Case.from_masks`. They are read one at a time, so a generator saves memory.
-    adapters : str, Adapter or an iterable of them
-        The libraries whose values you report.
+    adapters : str, Adapter, callable or an iterable of them
+        The libraries whose values you report, or your own functions, also as ``FILE.py:name``.
     metrics : str or iterable of str, optional
         Each must be offered by one of them. By default, those that they offer of hd, hd95, assd,
-        masd, nsd@2, dice and iou.
+        masd, nsd@2, dice and iou, and whatever a function returns.
+    call, python, progress : optional
+        As for `run_suite`.
 
     Returns
     -------
@@ -152,12 +162,18 @@ def pin(
     2
     """
     RUN.writable(path)
-    names, jobs = _names(_PINNED_METRICS if metrics is None else metrics), _jobs(adapters, None)
-    for name in () if metrics is None else names:
+    asked, left = None if metrics is None else _names(metrics), map(_checked, cases)
+    first = list(islice(left, 1))  # so that a wrong adapter is refused before the rest are read
+    ndim = first[0].pair.reference.ndim if first else None
+    jobs = new_jobs(listed(adapters), asked, call=call, python=python, ndim=ndim)
+    for name in asked or ():
         if not any(job.adapter.call(Metric.parse(name)) for job in jobs):
             chosen = " or ".join(job.adapter.name for job in jobs)
             raise InputError(f"{name} cannot be pinned: it is no metric of {chosen}")
-    run = measured(Run(suite="pinned", metrics=names, cases=saved_cases(cases)), jobs)
+    usual = (job.adapter.metrics if job.function else _PINNED_METRICS for job in jobs)
+    names = asked or tuple(dict.fromkeys(chain(*usual)))
+    blank = Run(suite="pinned", metrics=names, cases=saved_cases(chain(first, left)))
+    run = measured(blank, jobs, progress)
     for series in run.series:
         given = [outcome for each in series.outcomes.values() for outcome in each.values()]
         if not any(outcome.status == "value" for outcome in given):
@@ -165,21 +181,6 @@ def pin(
             raise InputError(f"{series.name} gives no value to pin: {reason}")
     save_run(run, path)
     return run
-
-
-def run_again(
-    run: Run, chosen: Sequence[Adapter], python: str | Path | None, progress: Progress | None
-) -> Run:
-    """Measure the masks of `run` with today's libraries. The truths are kept, not found again."""
-    saved = list(dict.fromkeys(series.adapter for series in run.series))
-    ours = [series.convention for series in run.series if series.is_reference]
-    jobs = []
-    for row in chosen or rows(saved):
-        if row.name not in saved:
-            raise unknown("adapter of this run", shown(row.name), map(shown, saved))
-        own = row == REFERENCE
-        jobs.append(Job(adapter=row, conventions=ours) if own else Job(adapter=row, python=python))
-    return measured(run, jobs, progress)
 
 
 def measured(run: Run, jobs: Sequence[Job], progress: Progress | None = None) -> Run:
@@ -203,31 +204,6 @@ def saved_cases(cases: Iterable[Case]) -> tuple[SavedCase, ...]:
     if count > 1:
         raise InputError(f"{count} cases are named {name!r}: each needs its own name")
     return tuple(saved)
-
-
-def listed(given: Any) -> list[Any]:
-    """Return an argument that may be none, one or several as a list."""
-    if isinstance(given, Iterable) and not isinstance(given, str):
-        return list(given)
-    return [] if given is None else [given]
-
-
-def rows(adapters: Adapters | None) -> list[Adapter]:
-    """Return the rows of one adapter or several, each once. None, for no choice, has no rows."""
-    found = {row.name: row for row in map(table.adapter, listed(adapters))}
-    if not found and adapters is not None:
-        raise InputError("no adapter was asked for")
-    return list(found.values())
-
-
-def _jobs(adapters: Adapters | None, python: str | Path | None) -> list[Job]:
-    if adapters is not None:
-        return [Job(adapter=row, python=python) for row in rows(adapters)]
-    usual: dict[str, Adapter] = {}
-    for row in table.adapters().values():
-        if not row.side_install:
-            usual.setdefault(row.distribution, row)
-    return [Job(adapter=row, python=python, optional=True) for row in usual.values()]
 
 
 def _names(metrics: Metrics) -> tuple[str, ...]:

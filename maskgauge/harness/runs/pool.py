@@ -14,7 +14,7 @@ from maskgauge.core.convention import Convention
 from maskgauge.core.errors import MaskgaugeError
 from maskgauge.core.metric import Metric
 from maskgauge.core.outcome import Outcome
-from maskgauge.harness.runs.run import SavedCase, Series
+from maskgauge.harness.runs.run import OwnFunction, SavedCase, Series
 from maskgauge.harness.workers.client import Worker
 from maskgauge.harness.workers.installs import SideInstall, own_install
 
@@ -46,6 +46,7 @@ class Job:
     python: str | Path | None = None
     side: SideInstall | None = None
     optional: bool = False
+    function: OwnFunction | None = None
 
 
 def measure_all(
@@ -128,6 +129,7 @@ def _measure(
             metrics=tuple(names),
             derived=tuple(name for name in names if name in row.derived),
             outcomes=outcomes,
+            function=job.function,
         )
         for convention, names, outcomes in zip(conventions, kept, found, strict=True)
     ]

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 from maskgauge._version import __version__
 from maskgauge.adapters.table import REFERENCE
@@ -49,6 +50,25 @@ class SavedCase:
         return agree(first.value, second.value, tolerance, self.voxel(metric))
 
 
+@dataclass(frozen=True, kw_only=True)
+class OwnFunction:
+    """How to find and call the user's function again.
+
+    Attributes
+    ----------
+    target
+        ``FILE.py:name`` or ``module:name``, or nothing for a function that lies in no file.
+    file
+        Where that file lies. It is saved as seen from the run's folder, so the two can move.
+    calls
+        For each metric, the expression that gave it.
+    """
+
+    target: str
+    file: Path | None
+    calls: Mapping[str, str]
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Series:
     """One library, or maskgauge under one convention, on every case of a run.
@@ -61,6 +81,8 @@ class Series:
         Those that its adapter combines from the library's two directed means.
     outcomes
         Keyed by case, then by metric.
+    function
+        Set for the user's own code. It declares no convention, so `convention` then means nothing.
     """
 
     adapter: str
@@ -70,6 +92,7 @@ class Series:
     metrics: tuple[str, ...]
     derived: tuple[str, ...] = ()
     outcomes: Mapping[str, Mapping[str, Outcome]] = field(repr=False)
+    function: OwnFunction | None = None
 
     @property
     def is_reference(self) -> bool:
@@ -100,9 +123,8 @@ class Series:
 
     @property
     def signature(self) -> str:
-        return signature(
-            signature(adapter=self.adapter), self.library.signature, str(self.convention)
-        )
+        convention = "" if self.function else str(self.convention)
+        return signature(signature(adapter=self.adapter), self.library.signature, convention)
 
     def outcome(self, case: str, metric: str) -> Outcome:
         return self.outcomes[case].get(metric, _NOT_OFFERED)
@@ -221,7 +243,7 @@ class Run(Tabular):
         references = [
             each
             for each in self.series
-            if each.is_reference and metric in each.metrics
+            if each.is_reference and metric in each.metrics and not series.function
             if overlap or each.convention == series.convention
         ]
         for case in self.cases:

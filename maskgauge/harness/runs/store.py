@@ -1,7 +1,9 @@
 """A run on disk. docs/run-format.md describes every line."""
 
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +11,10 @@ from maskgauge.core.convention import Convention
 from maskgauge.core.jsonl import Format, number_to_json, outcome_from_json, outcome_to_json
 from maskgauge.core.outcome import Library
 from maskgauge.harness.runs.packed import PackedPair
-from maskgauge.harness.runs.run import Contour, Run, SavedCase, Series
+from maskgauge.harness.runs.run import Contour, OwnFunction, Run, SavedCase, Series
 from maskgauge.shapes.truth.estimate import TrueValue
 
-RUN = Format(kind="run", version=1)
+RUN = Format(kind="run", version=2)
 
 _HEADER = ("suite", "maskgauge", "platform", "metrics", "contours", "missing")
 _SERIES = ("precision", "metrics", "derived")
@@ -34,7 +36,10 @@ def save_run(run: Run, path: str | Path) -> Path:
         The file that was written.
     """
     header = {name: getattr(run, name) for name in _HEADER}
-    return RUN.write(path, header | {"contours": list(map(asdict, run.contours))}, _records(run))
+    header["contours"] = list(map(asdict, run.contours))
+    # Version 2 only adds functions. A run without one stays open to older readers.
+    form = RUN if any(series.function for series in run.series) else replace(RUN, version=1)
+    return form.write(path, header, _records(run, RUN.file(path).resolve().parent))
 
 
 def load_run(path: str | Path) -> Run:
@@ -50,11 +55,15 @@ def load_run(path: str | Path) -> Run:
     Run
         One that is missing, damaged or of a newer format raises `MaskgaugeError` instead.
     """
-    return RUN.read(path, _run)
+    return RUN.read(path, partial(_run, RUN.file(path).resolve().parent))
 
 
-def _records(run: Run) -> Iterator[Any]:
+def _records(run: Run, folder: Path) -> Iterator[Any]:
     for series in run.series:
+        function = {}
+        if own := series.function:
+            file = own.file and Path(os.path.relpath(own.file.resolve(), folder)).as_posix()
+            function["function"] = {"target": own.target, "file": file, "calls": dict(own.calls)}
         yield {
             "series": series.name,
             "adapter": series.adapter,
@@ -62,6 +71,7 @@ def _records(run: Run) -> Iterator[Any]:
             "library": series.library.to_json(),
             "convention": series.convention.signature,
             **{name: getattr(series, name) for name in _SERIES},
+            **function,
         }
     for case in run.cases:
         yield {"case": case.name, "family": case.family, "traits": dict(case.traits)} | {
@@ -76,13 +86,13 @@ def _records(run: Run) -> Iterator[Any]:
             yield [case.name, series.name, *map(outcome_to_json, outcomes)]
 
 
-def _run(header: Any, records: list[Any]) -> Run:
+def _run(folder: Path, header: Any, records: list[Any]) -> Run:
     rows = {(row[0], row[1]): row[2:] for row in records if isinstance(row, list)}
     described = [each for each in records if isinstance(each, dict)]
     cases = tuple(_case(each, header["metrics"], rows) for each in described if "case" in each)
     run = Run(
         cases=cases,
-        series=tuple(_series(each, cases, rows) for each in described if "series" in each),
+        series=tuple(_series(each, cases, rows, folder) for each in described if "series" in each),
         **_fields(header, _HEADER),
     )
     return replace(run, contours=tuple(Contour(**each) for each in header["contours"]))
@@ -112,12 +122,15 @@ def _case(saved: Any, metrics: list[str], rows: dict[Any, Any]) -> SavedCase:
     )
 
 
-def _series(saved: Any, cases: tuple[SavedCase, ...], rows: dict[Any, Any]) -> Series:
+def _series(saved: Any, cases: tuple[SavedCase, ...], rows: dict[Any, Any], folder: Path) -> Series:
     def outcomes(case: SavedCase) -> Any:
         row = map(outcome_from_json, rows[case.name, saved["series"]])
         return dict(zip(saved["metrics"], row, strict=True))
 
+    if own := saved.get("function"):
+        own = OwnFunction(**own | {"file": own["file"] and (folder / own["file"]).resolve()})
     return Series(
+        function=own,
         adapter=saved["adapter"],
         library=Library(distribution=saved["distribution"], **saved["library"]),
         convention=Convention.parse(saved["convention"]),

@@ -112,7 +112,7 @@ def test_a_file_as_git_or_an_editor_saves_it_opens(tmp_path, kind):
         (lambda data: data.replace(b"A-aniso", b"B-aniso"), "changed since it was saved"),
         (lambda data: data.replace(b"medpy", b"\xff\xfe"), "damaged or truncated"),
         (lambda data: data + data, "changed since it was saved"),
-        (lambda data: data.replace(b'"version":1,', b'"version":2,'), "upgrade maskgauge"),
+        (lambda data: data.replace(b'"version":1,', b'"version":99,'), "upgrade maskgauge"),
     ],
 )
 def test_a_damaged_truncated_or_newer_file_is_refused(tmp_path, kind, damage, told):
