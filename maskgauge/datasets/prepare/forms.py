@@ -103,8 +103,9 @@ class Reading:
 def best_reading(references: Names, predictions: Names, by_organ: bool) -> Reading | None:
     """Return the best pair of forms, of those that do not drop what may tell two cases apart."""
     forms = dict.fromkeys(
-        _forms(references.parts[one][-depth:], predictions.parts[other][-other_depth:], word)
+        _forms(references.parts[one][-depth:], predictions.parts[other][-other_depth:], anchor)
         for word, one, other in _likely_partners(references, predictions)
+        for anchor in (word, "")
         for depth, other_depth in product(range(1, _DEPTH + 1), repeat=2)
     )
     readings, rejected = [], 0
@@ -157,7 +158,7 @@ def _most_like(target: Words, names: Names, among: Iterable[str]) -> str:
 
 
 def _forms(first: Form, second: Form, anchor: str) -> tuple[Form, Form]:
-    """Blank the words that two names share, aligned from the last `anchor` in each."""
+    """Blank the words that two names share, aligned at the last `anchor` in each, if any."""
     one, other = [*chain(*first)], [*chain(*second)]
     cuts = [
         max((at for at, word in enumerate(name) if word == anchor), default=0)

@@ -124,7 +124,7 @@ def _check_one_file_each(
         case = best.shared[-1]
         raise InputError(
             f"it is in doubt which case {side.root / doubtful} is, since it is not named like "
-            f"{cases[case][0]}: rename it, or leave it out with "
+            f"{cases[case][0]}: rename it or, to keep only files like that one, pass "
             f"{_advice([cases[case][0], doubtful], case, 1)}"
         )
 
@@ -145,7 +145,7 @@ def check_one_kind(references: Names, predicted: Collection[str]) -> None:
     """Refuse to call ``a_color`` a miss, if such a file lies beside every predicted ``a_ids``."""
     stems = {name: references.parts[name][-1] for name in predicted}
     columns = zip(*(stem[:0:-1] for stem in stems.values()), strict=False)
-    constant = takewhile(lambda column: len(column) > 1 and len(set(column)) == 1, columns)
+    constant = takewhile(lambda column: len(set(column)) == 1 and column[0].isalpha(), columns)
     suffix = [column[0] for column in constant][::-1]
     cases = {stem[: len(stem) - len(suffix)]: [name] for name, stem in stems.items()}
     kind = [word for word in suffix if not word.isdecimal()]
@@ -161,6 +161,14 @@ def check_one_kind(references: Names, predicted: Collection[str]) -> None:
             f"{_several_files(references.root, names, case)}. If each is a case of its own, pass "
             "--pattern '{case}'"
         )
+
+
+def check_no_subfolders(references: Names, predicted: Collection[str]) -> None:
+    """Refuse to call ``a/instances/kidney`` a miss, if only ``a/segmentation`` is predicted."""
+    inside = {references.parts[name][:-1]: name for name in predicted}
+    for name, parts in references.parts.items():
+        if len(parts) > 2 and parts[:-2] in inside and parts[:-1] not in inside:
+            raise _several_files(references.root, [inside[parts[:-2]], name], parts[-3])
 
 
 def _several_files(root: Path, names: Sequence[str], case: Words) -> InputError:

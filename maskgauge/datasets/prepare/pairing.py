@@ -11,7 +11,7 @@ from pathlib import Path
 from maskgauge.core.errors import InputError, unknown
 from maskgauge.datasets.prepare.forms import Names, spelling
 from maskgauge.datasets.prepare.listing import Listing, list_files, scans_among, stem
-from maskgauge.datasets.prepare.naming import check_one_kind, pair_names
+from maskgauge.datasets.prepare.naming import check_no_subfolders, check_one_kind, pair_names
 
 LAYOUTS = ("auto", "cases", "organs")
 
@@ -146,8 +146,9 @@ def _pair_folders(
         if (name := next(renamed, None)) is not None:
             one, other = found[method][name][0], references[name][0]
             examples.append(f"{one.relative_to(listing.root)} with {other.relative_to(root)}")
-    if not (by_organ or patterns or predicted_only):
-        check_one_kind(names, dict.fromkeys(name for own in found.values() for name in own))
+    if not (patterns or predicted_only):
+        check = check_no_subfolders if by_organ else check_one_kind
+        check(names, dict.fromkeys(name for own in found.values() for name in own))
 
     if examples:
         shown = list(dict.fromkeys(examples))

@@ -44,6 +44,7 @@ LAYOUTS = {
     "nnU-Net, raw": (FOLDS, "labelsTr/la_{1}.nii", "la_{1}.nii", ["imagesTr/la_{1}_0000.nii"], []),
     "DRIVE": (["01", "11", "21"], "{0}_manual1.gif", "{0}_test.png", [], []),
     "DRIVE, observers": (["01", "02", "11"], "{0}_manual1.gif", "{0}_manual2.gif", [], []),
+    "two numbers": ([1, 2, 3], "{0}_rater1.png", "{0}_model2.png", [], []),
     "CHASE": (["01L", "01R", "02L"], "Image_{0}_1stHO.png", "Image_{0}.png", [], []),
     "ISIC": (["0000000", "0000001"], "ISIC_{0}_segmentation.png", "ISIC_{0}.png", [], []),
     "ACDC": (ACDC, ACDC_MASK, "patient{0}_frame{1}.nii.gz", ACDC_OTHERS, []),
@@ -145,14 +146,9 @@ def test_cityscapes_is_in_doubt_until_the_offered_pattern_is_given(name, tmp_pat
     references = filled([f"{CITY}_gtFine_{kind}" for kind in CITY_KINDS], CITIES)
     roots = folders(tmp_path, references, filled([f"{name}.png"], CITIES))
     pattern = "{case}_gtFine_labelTrainIds"
-    (offer,) = (offer for offer in advised(roots) if offer.endswith("labelTrainIds"))
-    for each in (offer, pattern):
-        assert paired(roots, pattern=each) == {
-            reference: [prediction]
-            for reference, prediction in zip(
-                references[9:12], filled([f"{name}.png"], CITIES), strict=True
-            )
-        }
+    assert pattern in advised(roots)
+    predictions = [[file] for file in filled([f"{name}.png"], CITIES)]
+    assert paired(roots, pattern=pattern) == dict(zip(references[9:12], predictions, strict=True))
     assert pair_files(*roots, pattern=pattern).tasks[0].case == "aachen_000000_000019"
 
 
@@ -179,6 +175,8 @@ def test_folds_beside_their_merged_copy_need_a_choice(tmp_path):
         ("a b c", "a b c_pred", "whether .*c_pred is the prediction"),
         ("a b c_gt", "a b c", "whether .*c is the prediction"),
         ("legend 1_gt 2_gt", "legend 1_out 2_out", "in doubt whether"),
+        ("1_ids 1_color 2_ids 2_color", "1_ids", "1_ids and 1_color are named"),
+        ("c1/seg c1/instances/kidney c2/seg", "c1/seg", "'{case}/seg'"),
         ("a/1 b/2", "a/1_out a/2_out", "in another folder"),
         ("case_1", "case_11", "named like"),
         ("case_1_gt case_2_gt", "case_11 case_12", "named like"),
