@@ -112,25 +112,17 @@ def parse_unit(name: str) -> str:
     return unit
 
 
-def check_shape(shape: Sequence[int], channels: int = 1) -> None:
+def check_shape(shape: Sequence[int], channels: int = 1, *, xyz: bool = False) -> None:
     """Refuse what a header claims, before memory is taken for it."""
     lengths = [int(length) for length in shape]
     if min(lengths, default=0) < 1:
         raise InputError(f"it has no voxels: its shape is {by(lengths) or '()'}")
-    if math.prod(lengths) * channels > MAX_FILE_VOXELS:
-        raise InputError(
-            f"its header claims {math.prod(lengths) * channels:,} voxels; "
-            f"the limit is {MAX_FILE_VOXELS:,}"
-        )
+    if (voxels := math.prod(lengths) * channels) > MAX_FILE_VOXELS:
+        raise InputError(f"its header claims {voxels:,} voxels; the limit is {MAX_FILE_VOXELS:,}")
     if len(lengths) < 2:
         raise InputError("it is 1D, and a mask is 2D or 3D")
-    if len(lengths) - lengths.count(1) > 3:
-        raise too_many_axes(lengths)
-
-
-def too_many_axes(shape: Sequence[int]) -> InputError:
-    """Return the error for a file with a time or channel axis."""
-    return InputError(
-        f"it is {len(shape)}D ({by(shape)}), with a time or channel axis: "
-        "save one label map, or one file for each channel"
-    )
+    if math.prod(lengths[3:]) > 1 if xyz else len(lengths) - lengths.count(1) > 3:
+        raise InputError(
+            f"it is {len(shape)}D ({by(shape)}), with a time or channel axis: "
+            "save one label map, or one file for each channel"
+        )

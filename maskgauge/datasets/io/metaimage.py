@@ -11,7 +11,7 @@ from zlib_ng import zlib_ng
 
 from maskgauge.core.errors import InputError
 from maskgauge.datasets.io.colours import grey
-from maskgauge.datasets.io.image import PIXELS, Image, check_shape, too_many_axes
+from maskgauge.datasets.io.image import PIXELS, Image, check_shape
 from maskgauge.datasets.io.streams import beside
 
 _MOST_FIELDS = 10_000
@@ -28,9 +28,7 @@ def read(path: Path, spacing_given: bool) -> Image:
     fields, header_size = _fields(path)
     shape = [int(length) for length in fields["DimSize"].split()]
     channels = int(fields.get("ElementNumberOfChannels", 1))
-    check_shape(shape, channels)
-    if any(length > 1 for length in shape[3:]):
-        raise too_many_axes(shape)
+    check_shape(shape, channels, xyz=True)
 
     sitk: Any = SimpleITK
     reader = sitk.ImageFileReader()

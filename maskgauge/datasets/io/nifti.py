@@ -12,7 +12,7 @@ from zlib_ng import gzip_ng
 
 from maskgauge.core.errors import InputError
 from maskgauge.datasets.io.colours import grey
-from maskgauge.datasets.io.image import Image, by, check_shape, too_many_axes
+from maskgauge.datasets.io.image import Image, by, check_shape
 from maskgauge.datasets.io.streams import read_voxels
 
 _UNITS = {1: "m", 2: "mm", 3: "um"}
@@ -31,8 +31,7 @@ def read(path: Path, spacing_given: bool) -> Image:
         array = grey(np.stack([array[channel] for channel in array.dtype.names], axis=-1))
     if len(shape) == 4 and shape[0] == 1 and shape[3] > 1:
         array = array[0]  # A channel-first tensor, saved with the affine of its volume.
-    if any(length > 1 for length in array.shape[3:]):
-        raise too_many_axes(shape)
+    check_shape(array.shape, xyz=True)
     array = _scaled(array.reshape(array.shape[:3], order="F"), *header.get_slope_inter())
 
     spacing = np.abs(header["pixdim"][1 : array.ndim + 1]).astype(float)

@@ -13,14 +13,7 @@ from zlib_ng import gzip_ng
 
 from maskgauge.core.errors import InputError
 from maskgauge.datasets.io.colours import grey
-from maskgauge.datasets.io.image import (
-    MILLIMETRES,
-    PIXELS,
-    Image,
-    check_shape,
-    parse_unit,
-    too_many_axes,
-)
+from maskgauge.datasets.io.image import MILLIMETRES, PIXELS, Image, check_shape, parse_unit
 from maskgauge.datasets.io.streams import beside, read_voxels
 
 _OPENERS: dict[str, Any] = {
@@ -37,19 +30,13 @@ _TO_RAS = {
 
 def data_file(path: Path) -> Path | None:
     """Return the file that holds the voxels, if it is another."""
-    # pynrrd drops the accents from a header, so the name is read here.
-    with path.open("rb") as file:
-        for line in iter(lambda: file.readline(2**20).strip(), b""):
-            if found := re.fullmatch(rb"data ?file\s*:=?\s*(.+)", line):
-                return beside(path, found[1].decode())
-    return None
+    name = _header(path)[0].get("datafile")
+    return beside(path, name) if name else None
 
 
 def read(path: Path, spacing_given: bool) -> Image:
-    detached = data_file(path)
-    with path.open("rb") as file:
-        header = nrrd.read_header(file)
-        start = 0 if detached else file.tell()
+    header, start = _header(path)
+    detached = header.pop("datafile", None)
     shape = tuple(header["sizes"].tolist())
     segments = _segments(header)
     if segments and len(shape) == 4 and shape[0] > 1:
@@ -69,15 +56,15 @@ def read(path: Path, spacing_given: bool) -> Image:
     coloured = channels in (3, 4) and any(re.search("color|vector", kind) for kind in kinds)
     check_shape([shape[axis] for axis in spatial], channels)
     if channels > 1 and not coloured:
-        raise too_many_axes(shape)
+        raise InputError(f"it has {channels} channels: save one label map, or one file for each")
 
-    with (detached or path).open("rb") as file:
-        file.seek(start)
+    with (beside(path, detached) if detached else path).open("rb") as file:
+        file.seek(0 if detached else start)
         array = _voxels(header, file).transpose(spatial + others)
     array = array.reshape(*array.shape[: len(spatial)], channels)
     array = grey(array) if coloured else array[..., 0]
 
-    units = header.get("space units") or [
+    units = header.get("spaceunits") or [
         unit for axis, unit in enumerate(header.get("units", [])) if axis in spatial
     ]
     units = [parse_unit(unit) for unit in units if unit.strip('"?')]
@@ -94,7 +81,7 @@ def read(path: Path, spacing_given: bool) -> Image:
         vectors = steps[spatial] @ to_ras
         spacing = np.linalg.norm(vectors, axis=1)
         directions = vectors / np.where(spacing, spacing, 1)[:, None]
-        origin = np.nan_to_num(header.get("space origin", np.zeros(len(to_ras)))) @ to_ras
+        origin = np.nan_to_num(header.get("spaceorigin", np.zeros(len(to_ras)))) @ to_ras
     return Image(
         array=array,
         spacing=tuple(spacing),
@@ -108,11 +95,19 @@ def read(path: Path, spacing_given: bool) -> Image:
     )
 
 
+def _header(path: Path) -> tuple[dict[str, Any], int]:
+    """Return the fields and their length in bytes. Given bytes, pynrrd drops all but ASCII."""
+    with path.open("rb") as file:
+        lines = iter(lambda: file.readline(2**24).decode(errors="backslashreplace"), "")
+        fields = nrrd.read_header(lines).items()
+        return {field.replace(" ", ""): value for field, value in fields}, file.tell()
+
+
 def _steps(header: dict[str, Any]) -> NDArray[np.float64] | None:
     """Return each axis's step in space, one a row, with NaN for an axis of channels."""
-    if "space directions" not in header:
+    if "spacedirections" not in header:
         return None
-    rows = list(header["space directions"])
+    rows = list(header["spacedirections"])
     width = max(len(row) for row in rows if row is not None)
     return np.array([[np.nan] * width if row is None else row for row in rows], dtype=float)
 
@@ -122,9 +117,7 @@ def _segments(header: dict[str, Any]) -> dict[int, str]:
     return {int(header.get(f"{key[1]}_LabelValue", 1)): header[key[0]] for key in found if key}
 
 
-def _voxels(header: dict[str, Any], file: io.BufferedReader) -> NDArray[Any]:
-    fields = {field.replace(" ", ""): value for field, value in header.items()}
-    fields.pop("datafile", None)
+def _voxels(fields: dict[str, Any], file: io.BufferedReader) -> NDArray[Any]:
     array: NDArray[Any]
     if fields["encoding"] not in _OPENERS or fields.get("lineskip") or fields.get("byteskip"):
         array = nrrd.read_data(fields, file)

@@ -65,9 +65,7 @@ def on_one_grid(
 
 def _with_unit_of(image: Image, other: Image) -> Image:
     """Writers often copy a header's numbers and drop its unit. Equal numbers show that."""
-    same = np.allclose(
-        sorted(image.spacing)[0], sorted(other.spacing)[0], rtol=STEP_ROUNDING, atol=0
-    )
+    same = math.isclose(min(image.spacing), min(other.spacing), rel_tol=STEP_ROUNDING)
     return replace(image, unit=other.unit, unit_assumed=other.unit_assumed) if same else image
 
 
