@@ -12,11 +12,23 @@ from maskgauge.core.errors import InputError, unknown
 
 MAX_FILE_VOXELS = 2**31
 PIXELS = "px"
-MILLIMETRES = {"m": 1e3, "cm": 10.0, "mm": 1.0, "um": 1e-3, "nm": 1e-6, "inch": 25.4}
+MILLIMETRES = {
+    "m": 1e3, "cm": 10.0, "mm": 1.0, "um": 1e-3, "nm": 1e-6, "angstrom": 1e-7, "inch": 25.4,
+}  # fmt: skip
 
-_SPELLINGS = {"meter": "m", "metre": "m", "micron": "um", "µm": "um", "μm": "um", "\\u00b5m": "um"}
+# In lower case and singular. ImageJ escapes what is not ASCII, and old headers are Latin-1.
+_SPELLINGS = {
+    "m": ("meter", "metre"),
+    "um": ("micron", "µm", "μm", "\\u00b5m", "\\xb5m"),
+    "angstrom": ("a", "å", "ångström", "\\u00c5", "\\u212b", "\\xc5"),
+    "inch": ("in", "inche"),
+}
 _PREFIXES = {"centi": "cm", "milli": "mm", "micro": "um", "nano": "nm"}
-_GREATEST_COSINE = 1e-3
+_NO_LENGTHS = ("px", "pixel", "voxel", "a.u.", "reference frame")
+# Measuring such a grid as rectangular changes no distance by more than half of this share.
+_GREATEST_COSINE = 0.01
+
+Affine = NDArray[np.float64]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -26,8 +38,9 @@ class Image:
     Attributes
     ----------
     array
-        2D or 3D. NIfTI, NRRD and MetaImage come as x, y, z, the order of NiBabel, pynrrd and MONAI.
-        PNG, TIFF and ``.npy`` come as (slices,) rows, columns.
+        2D or 3D. Formats with `xyz` come in the order of NiBabel, pynrrd and MONAI, and pictures
+        as (slices,) rows, columns. Straight from a format's module, an axis beyond those of
+        `spacing` is time.
     spacing
         One step for each axis of `array`, in `unit`.
     unit
@@ -36,9 +49,10 @@ class Image:
         Whether the header gives lengths with no unit, which in these formats means mm.
     xyz
         Whether the format fixes the axis order as x, y, z.
-    directions, origin
-        A unit vector for each axis, one a row, and the first voxel's centre, in RAS coordinates.
-        None if the file does not place its grid.
+    affines
+        Where the file places its grid: nowhere, in one place, or by an sform and then a qform.
+        Each is 3 x 4, in RAS coordinates: a step along each axis, and the first voxel's centre.
+        A 2D image's third step leads to the next slice, or is 0.
     names
         What the file calls its label values: 3D Slicer's segments, or a palette's colours.
     coloured
@@ -48,6 +62,8 @@ class Image:
         keyed by segment.
     cropped
         Whether the writer may have cut background away, as 3D Slicer does.
+    doubt
+        Why an axis may not be space, in a file with no spacing. Another's header can settle it.
     """
 
     array: NDArray[Any]
@@ -55,12 +71,12 @@ class Image:
     unit: str = PIXELS
     unit_assumed: bool = False
     xyz: bool = False
-    directions: NDArray[np.float64] | None = None
-    origin: NDArray[np.float64] | None = None
+    affines: tuple[Affine, ...] = ()
     names: Mapping[int, str] = field(default_factory=dict)
     coloured: bool = False
     segments: Mapping[int, Sequence[int]] = field(default_factory=dict)
     cropped: bool = False
+    doubt: str = ""
 
     def checked(self) -> "Image":
         """Drop axes of length one, down to two, and refuse a grid that cannot be measured."""
@@ -68,21 +84,17 @@ class Image:
         thin = [axis for axis, length in enumerate(shape) if length == 1][::-1][: len(shape) - 2]
         kept = [axis for axis in range(len(shape)) if axis not in thin]
         spacing = tuple(float(self.spacing[axis]) for axis in kept)
-        if self.array.dtype.kind not in "biuf":
-            raise InputError(f"it holds {self.array.dtype} values, not real numbers")
         if not all(0 < step < math.inf for step in spacing):
             raise InputError(f"its spacing, {by(spacing)}, is not positive and finite")
-        directions = None if self.directions is None else self.directions[kept]
-        if directions is not None:
-            cosine = float(np.abs(directions @ directions.T - np.eye(len(kept))).max())
-            if not cosine <= _GREATEST_COSINE:
-                angle = math.degrees(math.asin(min(cosine, 1)))
-                raise InputError(
-                    f"its grid is sheared: two axes are {angle:.2g} degrees off a right angle. "
-                    "Resample it to a rectangular grid"
-                )
-        array = self.array.squeeze(tuple(thin))
-        return replace(self, array=array, spacing=spacing, directions=directions)
+        if self.affines:
+            check_right_angles(self.affines[0][:, kept])
+        columns = kept + [axis for axis in range(4) if axis not in kept]
+        return replace(
+            self,
+            array=self.array.squeeze(tuple(thin)),
+            spacing=spacing,
+            affines=tuple(affine[:, columns] for affine in self.affines),
+        )
 
     def in_unit(self, unit: str) -> "Image":
         """Return the same image with its lengths converted."""
@@ -93,7 +105,30 @@ class Image:
             self,
             unit=unit,
             spacing=tuple(step * scale for step in self.spacing),
-            origin=None if self.origin is None else self.origin * scale,
+            affines=tuple(affine * scale for affine in self.affines),
+        )
+
+
+def affine_of(steps: NDArray[np.float64], origin: NDArray[np.float64]) -> Affine:
+    """Return the affine of two or three steps, one a row."""
+    return np.vstack([steps, np.zeros((3 - len(steps), 3)), origin]).T
+
+
+def directions(steps: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return columns scaled to a length of one."""
+    lengths = np.linalg.norm(steps, axis=0)
+    return np.asarray(steps / np.where(lengths, lengths, 1))
+
+
+def check_right_angles(steps: NDArray[np.float64]) -> None:
+    """Refuse a grid whose steps, one a column, are more than slightly sheared."""
+    units = directions(steps)
+    cosine = float(np.abs(units.T @ units - np.eye(steps.shape[1])).max())
+    if not cosine <= _GREATEST_COSINE:
+        angle = math.degrees(math.asin(min(cosine, 1)))
+        raise InputError(
+            f"its grid is sheared: two axes are {angle:.2g} degrees off a right angle. "
+            "Resample it to a rectangular grid"
         )
 
 
@@ -105,14 +140,24 @@ def by(numbers: Sequence[float]) -> str:
 def parse_unit(name: str) -> str:
     """Return the key of `MILLIMETRES` for a unit as headers and people spell it."""
     word = name.strip().lower().removesuffix("s")
-    unit = _SPELLINGS.get(word, word)
+    unit = next((short for short, others in _SPELLINGS.items() if word in others), word)
     unit = next((short for prefix, short in _PREFIXES.items() if word.startswith(prefix)), unit)
     if unit not in MILLIMETRES:
         raise unknown("unit", name, MILLIMETRES)
     return unit
 
 
-def check_shape(shape: Sequence[int], channels: int = 1, *, xyz: bool = False) -> None:
+def header_unit(name: str, spacing_given: bool) -> str:
+    """Return a header's unit, or `PIXELS` if it is no length."""
+    try:
+        return parse_unit(name)
+    except InputError:
+        if spacing_given or name.strip().lower().removesuffix("s") in _NO_LENGTHS:
+            return PIXELS
+        raise InputError(f"its unit, {name!r}, is unknown: give each step with --spacing") from None
+
+
+def check_shape(shape: Sequence[int], channels: int = 1) -> None:
     """Refuse what a header claims, before memory is taken for it."""
     lengths = [int(length) for length in shape]
     if min(lengths, default=0) < 1:
@@ -121,8 +166,3 @@ def check_shape(shape: Sequence[int], channels: int = 1, *, xyz: bool = False) -
         raise InputError(f"its header claims {voxels:,} voxels; the limit is {MAX_FILE_VOXELS:,}")
     if len(lengths) < 2:
         raise InputError("it is 1D, and a mask is 2D or 3D")
-    if math.prod(lengths[3:]) > 1 if xyz else len(lengths) - lengths.count(1) > 3:
-        raise InputError(
-            f"it is {len(shape)}D ({by(shape)}), with a time or channel axis: "
-            "save one label map, or one file for each channel"
-        )

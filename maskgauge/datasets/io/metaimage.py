@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,25 +11,26 @@ import SimpleITK
 from zlib_ng import zlib_ng
 
 from maskgauge.core.errors import InputError
-from maskgauge.datasets.io.colours import grey
-from maskgauge.datasets.io.image import PIXELS, Image, check_shape
+from maskgauge.datasets.io.axes import time_last
+from maskgauge.datasets.io.colours import merged
+from maskgauge.datasets.io.image import PIXELS, Image, affine_of, check_shape
 from maskgauge.datasets.io.streams import beside
 
 _MOST_FIELDS = 10_000
 _PIECE = 2**12
 
 
-def data_file(path: Path) -> Path | None:
+def data_files(path: Path) -> list[Path]:
     """Return the file that holds the voxels, if it is another."""
     name = _fields(path)[0]["ElementDataFile"]
-    return None if name.upper() == "LOCAL" else beside(path, name)
+    return [] if name.upper() == "LOCAL" else [beside(path, name)]
 
 
 def read(path: Path, spacing_given: bool) -> Image:
     fields, header_size = _fields(path)
     shape = [int(length) for length in fields["DimSize"].split()]
     channels = int(fields.get("ElementNumberOfChannels", 1))
-    check_shape(shape, channels, xyz=True)
+    check_shape(shape, channels)
 
     sitk: Any = SimpleITK
     reader = sitk.ImageFileReader()
@@ -37,29 +39,29 @@ def read(path: Path, spacing_given: bool) -> Image:
     reader.ReadImageInformation()
     if fields.get("BinaryData", "True").lower() == "true":
         item_size = sitk.Image([1, 1], reader.GetPixelID()).GetSizeOfPixelComponent()
-        detached = data_file(path)
+        detached = data_files(path)
         _check_data(
-            detached or path,
+            detached[0] if detached else path,
             start=max(int(fields.get("HeaderSize", 0)), 0 if detached else header_size),
             size=math.prod(shape) * channels * item_size,
             compressed=fields.get("CompressedData", "").lower() == "true",
         )
     image = reader.Execute()
-    array = sitk.GetArrayFromImage(image).reshape(*shape[::-1], channels)
-    array = (grey(array) if channels > 1 else array[..., 0]).T
-    count, axes = len(shape), min(len(shape), 3)
+    planes = sitk.GetArrayFromImage(image).reshape(*shape[::-1], channels).T
+    count = len(shape)
     to_ras = np.eye(count, 3) * (-1, -1, 1)
-    directions = np.reshape(image.GetDirection(), (count, count)).T[:axes] @ to_ras
+    steps = (np.reshape(image.GetDirection(), (count, count)) * image.GetSpacing()).T[:3] @ to_ras
     spaced = "ElementSpacing" in fields or "ElementSize" in fields
-    return Image(
-        array=array.reshape(shape[:3], order="F"),
+    found = Image(
+        array=np.moveaxis(planes, 0, -1) if channels > 1 else planes[0],
         spacing=image.GetSpacing()[:3],
         unit="mm" if spaced else PIXELS,
         unit_assumed=spaced,
         xyz=True,
-        directions=directions if spaced else None,
-        origin=image.GetOrigin() @ to_ras if spaced else None,
+        affines=(affine_of(steps, image.GetOrigin() @ to_ras),) if spaced else (),
     )
+    found = merged(found) if channels > 1 else found
+    return replace(found, array=time_last(found.array))
 
 
 def _fields(path: Path) -> tuple[dict[str, str], int]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from zlib_ng import gzip_ng
 
 from maskgauge.core.errors import InputError
 
@@ -32,6 +33,18 @@ def read_voxels(stream: BufferedIOBase, shape: Sequence[int], dtype: np.dtype[An
             data[filled : filled + len(piece)] = np.frombuffer(piece, np.uint8)
         filled += len(piece)
     return data.view(dtype).reshape(shape, order="F")
+
+
+def opened(path: Path) -> Any:
+    """Open a file for reading, through gzip if it is named so."""
+    return gzip_ng.open(path) if path.suffix.lower() in (".gz", ".mgz") else path.open("rb")
+
+
+def namesake(path: Path, ending: str) -> Path | None:
+    """Return the file that differs from `path` only by ending so, if any. It may be gzipped."""
+    plain = path.with_suffix("") if path.suffix.lower() == ".gz" else path
+    endings = ending, f"{ending}.gz", ending.upper(), f"{ending}.gz".upper()
+    return next(filter(Path.is_file, map(plain.with_suffix, endings)), None)
 
 
 def beside(header: Path, name: str) -> Path:

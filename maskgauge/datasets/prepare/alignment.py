@@ -1,28 +1,20 @@
 """Putting two files' voxels on one grid, or saying why they are not on one."""
 
+import itertools
 import math
 from dataclasses import replace
 
-import numpy as np
-from numpy.typing import NDArray
-
 from maskgauge.core.errors import InputError
-from maskgauge.datasets.io.image import PIXELS, Image, by, check_shape
-
-# What rounding in a header can do: to a step or a direction relatively, to a position in voxels.
-STEP_ROUNDING = 1e-3
-_POSITION_ROUNDING = 0.05
-
-_IF_ONLY_HEADER = "Resample it or, if only its header is wrong, pass --ignore-placement"
+from maskgauge.datasets.io.image import PIXELS, Image, by
+from maskgauge.datasets.prepare.placement import STEP_ROUNDING as STEP_ROUNDING
+from maskgauge.datasets.prepare.placement import by_placement, check_spacing, other_shape
 
 
 def parse_axes(text: str) -> str:
     """Return an axis order such as ``zyx`` or ``yx``."""
     axes = text.lower().replace(",", "").replace(" ", "")
     if sorted(axes) not in (["x", "y"], ["x", "y", "z"]):
-        raise InputError(
-            f"an axis order names x, y and perhaps z once each, as in zyx, not {text!r}"
-        )
+        raise InputError(f"--axes names x, y and perhaps z once each, as in zyx, not {text!r}")
     return axes
 
 
@@ -37,29 +29,39 @@ def on_one_grid(
     """Return both images in the reference's axis order, with its spacing if it has one.
 
     Nothing is resampled. The errors speak of the prediction as "it".
+
+    Parameters
+    ----------
+    ignore_placement
+        Whether to pair the voxels as they are stored, whatever the headers say.
+    axes
+        The axis order of a picture or a bare array, beside a format that is x, y, z.
+    background
+        What was cropped away, if one image is part of the other's grid.
     """
+    if prediction.doubt and reference.unit == PIXELS:
+        raise InputError(prediction.doubt)
+    if reference.doubt and prediction.unit == PIXELS:
+        raise InputError(f"as for the reference, {reference.doubt}")
     if reference.unit_assumed and not prediction.unit_assumed and prediction.unit != PIXELS:
         reference = _with_unit_of(reference, prediction)
     elif prediction.unit_assumed and reference.unit != PIXELS:
         prediction = _with_unit_of(prediction, reference)
     if reference.unit != PIXELS:
         prediction = prediction.in_unit(reference.unit)
-    if reference.array.ndim != prediction.array.ndim:
-        raise _other_shape(reference, prediction)
+    one_unit = reference.unit == prediction.unit
+    if one_unit and reference.affines and prediction.affines and not ignore_placement:
+        return by_placement(reference, prediction, background)
 
-    placed = reference.directions is not None and prediction.directions is not None
-    if placed and not ignore_placement:
-        prediction = _turned(prediction, reference)
-        _check_spacing(reference, prediction)
-        return _in_one_frame(reference, prediction)
-    if reference.xyz != prediction.xyz:
-        prediction = _in_order_of(prediction, reference, as_stored=ignore_placement)
+    if reference.xyz != prediction.xyz and reference.array.ndim == prediction.array.ndim:
+        prediction = _in_order_of(prediction, reference, axes, as_stored=ignore_placement)
     if reference.array.shape != prediction.array.shape:
-        raise _other_shape(reference, prediction)
-    if reference.unit == PIXELS:
-        reference = replace(prediction, array=reference.array, names=reference.names)
-    elif prediction.unit != PIXELS and not ignore_placement:
-        _check_spacing(reference, prediction)
+        raise other_shape(reference, prediction)
+    if reference.unit == PIXELS and not one_unit:
+        unit, assumed = prediction.unit, prediction.unit_assumed
+        reference = replace(reference, spacing=prediction.spacing, unit=unit, unit_assumed=assumed)
+    elif one_unit and reference.unit != PIXELS and not ignore_placement:
+        check_spacing(reference.spacing, prediction.spacing, reference.unit)
     return reference, prediction
 
 
@@ -69,94 +71,34 @@ def _with_unit_of(image: Image, other: Image) -> Image:
     return replace(image, unit=other.unit, unit_assumed=other.unit_assumed) if same else image
 
 
-def _other_shape(reference: Image, prediction: Image) -> InputError:
-    return InputError(
-        f"the grids differ: it has {by(prediction.array.shape)} voxels, "
-        f"and the reference {by(reference.array.shape)}"
-    )
-
-
-def _check_spacing(reference: Image, prediction: Image) -> None:
-    if not np.allclose(prediction.spacing, reference.spacing, rtol=STEP_ROUNDING, atol=0):
-        raise InputError(
-            f"the grids differ: its spacing is {by(prediction.spacing)} {prediction.unit}, "
-            f"and the reference's {by(reference.spacing)}. {_IF_ONLY_HEADER}"
-        )
-
-
-def _in_order_of(prediction: Image, reference: Image, *, as_stored: bool) -> Image:
-    """Pair an x, y, z format with a bare array, which may be x, y, z or z, y, x."""
-    shape = reference.array.shape
-    if prediction.array.shape != shape[::-1] or (shape == shape[::-1] and as_stored):
+def _in_order_of(
+    prediction: Image, reference: Image, axes: str | None, *, as_stored: bool
+) -> Image:
+    """Pair an x, y, z format with one that may have its axes in any order."""
+    known, bare = (reference, prediction) if reference.xyz else (prediction, reference)
+    letters = "xyz"[: known.array.ndim]
+    lengths = dict(zip(letters, known.array.shape, strict=True))
+    fitting = [
+        "".join(order)
+        for order in itertools.permutations(letters)
+        if tuple(lengths[axis] for axis in order) == bare.array.shape
+    ]
+    if not fitting or (as_stored and not axes and letters in fitting):
         return prediction
-    if shape == shape[::-1]:
+    if bare.unit != PIXELS and letters[::-1] in fitting and not axes:
+        # A TIFF with a spacing names its axes as slices, rows and columns.
+        fitting = [order for order in fitting if order in (letters, letters[::-1])]
+    given = "".join(axis for axis in axes or "" if axis in letters)
+    if given not in fitting and (given or len(fitting) > 1):
+        which = "its" if bare is prediction else "the reference's"
+        doubt = f"does not fit --axes {axes}" if given else "fits more than one axis order"
         raise InputError(
-            "only one of it and the reference states its axis order, and their shape fits either "
-            "order. Save both in one format or, if the arrays agree, pass --ignore-placement"
+            f"{which} shape, {by(bare.array.shape)}, {doubt} of the other file's "
+            f"{by(known.array.shape)}. Pass --axes {' or '.join(reversed(fitting))}: NiBabel's "
+            f"arrays are {letters}, and those of SimpleITK and nnU-Net {letters[::-1]}"
         )
-    return replace(prediction, array=prediction.array.T, spacing=prediction.spacing[::-1])
-
-
-def _turned(prediction: Image, reference: Image) -> Image:
-    """Permute and flip the prediction's axes until they run along the reference's."""
-    assert prediction.directions is not None
-    assert reference.directions is not None
-    cosines = reference.directions @ prediction.directions.T
-    order = np.abs(cosines).argmax(axis=1)
-    signs = np.sign(cosines[range(len(order)), order])
-    apart = np.linalg.norm(
-        prediction.directions[order] * signs[:, None] - reference.directions, axis=1
-    )
-    if apart.max() > STEP_ROUNDING * 2:
-        angle = math.degrees(2 * math.asin(min(1, apart.max() / 2)))
-        raise InputError(
-            f"the grids differ: it is rotated by {angle:.2g} degrees against the reference. "
-            f"{_IF_ONLY_HEADER}"
-        )
-    array, spacing = prediction.array.transpose(order), np.take(prediction.spacing, order)
-    to_last = (signs < 0) * np.subtract(array.shape, 1) * spacing
-    return replace(
-        prediction,
-        array=np.flip(array, np.flatnonzero(signs < 0).tolist()),
-        spacing=tuple(spacing.tolist()),
-        directions=reference.directions,
-        origin=prediction.origin + to_last @ prediction.directions[order],
-    )
-
-
-def _in_one_frame(reference: Image, prediction: Image) -> tuple[Image, Image]:
-    """Check that the two grids coincide, once any background that was cropped is put back."""
-    assert reference.origin is not None
-    assert prediction.origin is not None
-    assert reference.directions is not None
-    spacing, shift = np.array(reference.spacing), prediction.origin - reference.origin
-    shapes = np.array([reference.array.shape, prediction.array.shape])
-    start = np.zeros(len(spacing), np.int64)
-    if reference.cropped or prediction.cropped:
-        start = np.rint(reference.directions @ shift / spacing).astype(np.int64)
-    starts = np.array([0 * start, start])
-    low, high = starts.min(axis=0), (starts + shapes).max(axis=0)
-    for image, shape in zip((reference, prediction), shapes, strict=True):
-        if not image.cropped and (shape != high - low).any():
-            raise _other_shape(reference, prediction)
-
-    # A rounded step adds up along a flipped axis, whose origin is at the other end.
-    drift = np.abs(spacing - prediction.spacing) * shapes[1]
-    rest = shift - (start * spacing) @ reference.directions
-    along = reference.directions @ rest
-    across = np.linalg.norm(rest - along @ reference.directions)
-    allowed = _POSITION_ROUNDING * spacing
-    if not ((np.abs(along) <= allowed + drift).all() and across <= allowed.max()):
-        raise InputError(
-            f"its grid is shifted by {np.linalg.norm(rest):.3g} {reference.unit} against the "
-            f"reference's. {_IF_ONLY_HEADER}"
-        )
-    check_shape((high - low).tolist())
-    return _padded(reference, -low, high - low), _padded(prediction, start - low, high - low)
-
-
-def _padded(image: Image, before: NDArray[np.int64], shape: NDArray[np.int64]) -> Image:
-    after = shape - before - image.array.shape
-    if not (before.any() or after.any()):
-        return image
-    return replace(image, array=np.pad(image.array, list(zip(before, after, strict=True))))
+    order = given or fitting[0]
+    source, target = (order, letters) if bare is prediction else (letters, order)
+    moves = [source.index(axis) for axis in target]
+    spacing = tuple(prediction.spacing[axis] for axis in moves)
+    return replace(prediction, array=prediction.array.transpose(moves), spacing=spacing, affines=())

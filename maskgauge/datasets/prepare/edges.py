@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from maskgauge.core.errors import InputError
 from maskgauge.core.pair import as_spacing
 from maskgauge.core.voxels import foreground
-from maskgauge.datasets.io.image import PIXELS, Image, by
+from maskgauge.datasets.io.image import PIXELS, Image, by, directions
 from maskgauge.datasets.io.reading import read
-from maskgauge.datasets.prepare.alignment import STEP_ROUNDING
+from maskgauge.datasets.prepare.placement import STEP_ROUNDING
 
 Shade = Literal["light", "dark"]
 
@@ -41,11 +41,8 @@ def read_edges(
         raise InputError(f"the template is {part.array.ndim}D, and the image {whole.array.ndim}D")
     if part.xyz != whole.xyz:
         raise InputError("only one of the files states its axis order: save both in one format")
-    if (
-        part.directions is not None
-        and whole.directions is not None
-        and np.abs(part.directions - whole.directions).max() > STEP_ROUNDING
-    ):
+    ways = [directions(it.affines[0][:, : it.array.ndim]) for it in (part, whole) if it.affines]
+    if len(ways) == 2 and np.abs(ways[0] - ways[1]).max() > STEP_ROUNDING:
         raise InputError("the template's axes point other ways than the image's: reorient it")
     if spacing:
         steps = as_spacing(spacing[0] if len(spacing) == 1 else spacing, whole.array.shape)
@@ -65,6 +62,8 @@ def _edges(
     path: Path, shade: Shade | None, threshold: float | None, spacing: list[float] | None
 ) -> Image:
     image = read(path, spacing_given=len(spacing or ()) > 1)
+    if image.coloured and len(np.unique(image.array)) > 2:
+        raise InputError(f"{path}: it has several colours: save its edges as white on black")
     try:
         light = foreground(image.array, "file")
     except InputError as error:
