@@ -11,20 +11,16 @@ import numpy as np
 
 from maskgauge.reference.distances import Floats
 from maskgauge.reference.jit.compiled import kernel
-from maskgauge.reference.jit.vectors import along, cross, dot, minus, vector
+from maskgauge.reference.jit.vectors import along, dot, minus, vector
 from maskgauge.reference.mesh.meshes import Mesh
 from maskgauge.reference.subvoxel.crossings import Crossings, crossings
+from maskgauge.reference.subvoxel.hubs import INSIDE, meetings, placed
 from maskgauge.reference.subvoxel.patches import local_surfaces
 from maskgauge.reference.subvoxel.quadrics import TERMS, WIDTH, add_vote, bend, evaluate, quadric
-from maskgauge.reference.subvoxel.sweeps import harmless
 from maskgauge.reference.voxels.bits import Bits, Indices
 
-_INSIDE = 0.49  # how far, in voxels, a vertex may be from the middle of its crossing or cell
-_OUTSIDE = 1.43  # the same for a corner that reaches between the centres into the next cell
 _MOST_ANISOTROPY = 8.0  # the fits treat a longer voxel as this long
 _YIELD, _CLEAR_OVERSHOOT = 12.0, 0.09
-_STAY, _DAMPING = 0.003, 0.008
-_FARTHEST_SQUARED, _NEAR_SQUARED = 2.0, 0.12
 
 
 def estimate(mask: Bits, spacing: tuple[float, ...]) -> Mesh:
@@ -42,7 +38,7 @@ def estimate(mask: Bits, spacing: tuple[float, ...]) -> Mesh:
         elements[:, 1] = elements[:, 1, ::-1]
     else:
         elements[..., 2] = np.roll(rings, -1, axis=1)
-    vertices = np.concatenate([on_edges, _hubs(found, on_edges, wanted)])
+    vertices = np.concatenate([on_edges, placed(found, on_edges, wanted)])
     return Mesh(vertices, elements.reshape(-1, mask.ndim))
 
 
@@ -52,19 +48,8 @@ def _on_the_fits(found: Crossings, steps: Floats) -> tuple[Floats, Floats]:
     fits = local_surfaces(found, middles, edges / 2)
     fits = _trimmed(fits, _roots(fits, edges) * edges, middles, found.neighbours)
     on_edges = found.middles + _roots(fits, edges) * found.outward
-    wanted = _meetings(found.rings, len(found.cells), fits, middles, on_edges * steps)
+    wanted = meetings(found.rings, len(found.cells), fits, middles, on_edges * steps)
     return on_edges, wanted / steps
-
-
-def _hubs(found: Crossings, on_edges: Floats, wanted: Floats) -> Floats:
-    """Return the hubs, as near to where they are wanted as the mask allows."""
-    hubs, wanted = (
-        found.cells + np.clip(wanted - found.cells, -most, most) for most in (_INSIDE, _OUTSIDE)
-    )
-    for share in (1.0, 0.5):
-        moved = hubs + share * (wanted - hubs)
-        np.copyto(hubs, moved, where=harmless(on_edges, found.rings, hubs, moved)[:, None])
-    return hubs
 
 
 @kernel
@@ -75,7 +60,7 @@ def _roots(fits: Floats, edges: Floats) -> Floats:
         function, edge = quadric(fits, row), vector(edges, row)
         value, slope = function[0], dot(function[1], edge)
         rise = slope + math.sqrt(max(slope * slope - 4 * bend(function, edge) * value, 0.0))
-        roots[row, 0] = min(max(-2 * value / max(rise, 1e-3), -_INSIDE), _INSIDE)
+        roots[row, 0] = min(max(-2 * value / max(rise, 1e-3), -INSIDE), INSIDE)
     return roots
 
 
@@ -100,46 +85,3 @@ def _trimmed(fits: Floats, offsets: Floats, middles: Floats, neighbours: Indices
         for term in range(TERMS):
             trimmed[own, term] /= trimmed[own, TERMS]
     return trimmed
-
-
-@kernel
-def _meetings(rings: Indices, count: int, fits: Floats, middles: Floats, points: Floats) -> Floats:
-    """Return the point nearest to the surfaces of each ring's crossings, and to their mean.
-
-    Where the surfaces agree it lies on them, and where they differ it lies on their crease or
-    corner. Surfaces that meet much farther off than the ring is wide are not believed.
-    """
-    members, sizes = np.zeros((count, 7), np.int32), np.zeros(count, np.uint8)
-    heights = np.zeros(len(fits))  # not 0 where the mask held a vertex back from its surface
-    for own in range(len(rings)):
-        offset = minus(vector(points, own), vector(middles, own))
-        heights[own] = evaluate(quadric(fits, own), offset)[0]
-        for corner in range(rings.shape[1]):
-            ring = rings[own, corner]
-            members[ring, sizes[ring]] = own
-            sizes[ring] += 1
-    meetings = np.zeros((count, 3))
-    for ring in range(count):
-        size, mean, width = sizes[ring], (0.0, 0.0, 0.0), 0.0
-        for member in range(size):
-            mean = along(mean, vector(points, members[ring, member]), 1 / size)
-        shift = 0.0, 0.0, 0.0
-        for _ in range(2):  # steps of Gauss and Newton's method
-            ridge = (_STAY + _DAMPING) * size
-            a, b, c = (ridge, 0.0, 0.0), (0.0, ridge, 0.0), (0.0, 0.0, ridge)
-            pull = along((0.0, 0.0, 0.0), shift, _STAY * size)
-            for member in range(size):
-                own = members[ring, member]
-                spoke = minus(vector(points, own), mean)
-                width = max(width, dot(spoke, spoke))
-                place = along(minus(mean, vector(middles, own)), shift, 1.0)
-                height, normal = evaluate(quadric(fits, own), place)
-                a, b = along(a, normal, normal[0]), along(b, normal, normal[1])
-                c, pull = along(c, normal, normal[2]), along(pull, normal, height - heights[own])
-            step = dot(cross(b, c), pull), dot(cross(c, a), pull), dot(cross(a, b), pull)
-            shift = along(shift, step, -1 / dot(a, cross(b, c)))
-        far = dot(shift, shift) / (_FARTHEST_SQUARED * width + _NEAR_SQUARED)
-        meetings[ring, 0], meetings[ring, 1], meetings[ring, 2] = along(
-            mean, shift, 1 / (1 + far**8)
-        )
-    return meetings
