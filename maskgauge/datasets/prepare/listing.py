@@ -18,6 +18,7 @@ _BY_PRODUCT = re.compile(
     r"|(plans|postprocessing)\.pkl|predicted_next_stage/.*)$"
 )
 _FOLD = re.compile(r"fold_\d+|(fold_)?all")
+_HEADER = re.compile(r"\.(n?hdr|mhd)(\.gz)?$", re.IGNORECASE)
 _SIDECAR = re.compile(r"\.[^./]+(\.gz)?$", re.IGNORECASE)
 _SCAN = re.compile(r"\b(ct|mri?|pet|t [12]|flair|dwi|adc|4 d|images?|imaging|img|volume)\b")
 _FEWEST_SHADES = 32
@@ -60,7 +61,7 @@ def list_files(root: Path, roots: Collection[Path], patterns: Sequence[str]) -> 
         stems = {name: stem(name) for name in names}
         masks = {stems[name] for name in names if not name.endswith((".npz", ".pkl"))}
         sidecars = {path.name: _SIDECAR.sub("", path.name) for path in paths if is_sidecar(path)}
-        headers = {stems[name] for name in names if name.lower().endswith(("hdr", ".mhd"))}
+        headers = {stems[name] for name in names if _HEADER.search(name)}
         data_is_named_otherwise = not headers.issubset(sidecars.values())
         for path in paths:
             name = stems[path.name]

@@ -173,6 +173,12 @@ def test_a_detached_headers_data_is_no_case(tmp_path):
     assert not pairing.notes
 
 
+@pytest.mark.parametrize("files", ["a.hdr a.img a.mat", "a.hdr.gz a.img.gz"])
+def test_an_analyze_image_is_one_file(files, tmp_path):
+    pairing = pair_files(*folders(tmp_path, files.split(), files.split()))
+    assert files_of(pairing) == {("a", ""): files.split()[:1]}
+
+
 def test_organs_that_differ_in_case_or_separator_are_one(tmp_path):
     references = ["1/Lens-Lt", "2/Lens_Lt", "3/Lens-Lt", "1/rib_1_1", "2/rib_11"]
     predictions = ["1/lens lt", "2/Lens-Lt", "3/LensLt", "3/LENS_LT", "1/rib11"]
