@@ -18,7 +18,9 @@ from maskgauge.reference.components.labelling import Components, Mask
 from maskgauge.reference.components.matches import Matches, split
 from maskgauge.reference.distances import Directed
 
-_KEPT_LESIONS = 100  # so many keep their distances for the next metric
+# Lesions keep their distances for the next metric until their boxes hold this many voxels.
+_KEPT_VOXELS = 2**25
+_LEAST_BOX = 2**13  # what the objects round the smallest box cost
 
 
 class Context(NamedTuple):
@@ -69,6 +71,7 @@ class Regions:
         self._measured = measured
         self._matches: dict[Lesions, Matches] = {}
         self._lesions: dict[tuple[Matches, int, int], Any] = {}
+        self._kept = 0
 
     def outline(self, metric: Metric) -> float:
         """Return a metric of the family ``outline``."""
@@ -120,7 +123,8 @@ class Regions:
                 first, second = matches.masks(lesion, false)
                 pair = MaskPair(reference=first, prediction=second, spacing=self._pair.spacing)
                 measurement = self._measured(pair, Context(axes=axes, image=image))
-                if len(self._lesions) < _KEPT_LESIONS:
+                self._kept += max(first.size, _LEAST_BOX)
+                if self._kept < _KEPT_VOXELS:
                     self._lesions[matches, lesion, false] = measurement
             return cast(float, measurement.value(inner, convention))
 

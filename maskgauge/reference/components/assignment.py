@@ -1,12 +1,12 @@
 """Pairing objects one to one. Only pairs that overlap are listed, so no table is ever square."""
 
+from collections import defaultdict
+from heapq import heappop, heappush
+
 import numpy as np
 from numpy.typing import NDArray
 
 from maskgauge.reference.components.labelling import Integers, Mask
-
-_WHOLE = 2.0**36  # whole-number costs keep the solver's sums exact, so that ties cannot stall it
-_BATCH = 500
 
 
 def one_to_one(
@@ -31,27 +31,35 @@ def _best_first(first: Integers, second: Integers, iou: NDArray[np.float64]) -> 
 
 
 def _largest_sum(first: Integers, second: Integers, iou: NDArray[np.float64]) -> Mask:
-    """Solve the assignment for a few clusters of overlapping objects at a time."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
+    """Add one object at a time, along the cheapest chain of swaps (Jonker and Volgenant, 1987).
 
-    nodes = first.max() + second.max() + 1
-    graph = coo_array((iou, (first, first.max() + second)), (nodes, nodes))
-    clusters = connected_components(graph, directed=False)[1][first]
-    batches = (np.cumsum(np.bincount(clusters)) // _BATCH)[clusters]
-    order = np.argsort(batches, kind="stable")
-    kept = np.zeros(len(iou), bool)
-    for own in np.split(order, np.flatnonzero(np.diff(batches[order])) + 1):
-        kept[own] = _solved(first[own], second[own], iou[own])
-    return kept
-
-
-def _solved(first: Integers, second: Integers, iou: NDArray[np.float64]) -> Mask:
-    from scipy.sparse import csr_matrix, eye, hstack
-    from scipy.sparse.csgraph import min_weight_full_bipartite_matching
-
-    rows, columns = (np.unique(side, return_inverse=True)[1] for side in (first, second))
-    costs = csr_matrix((np.rint((2 - iou) * _WHOLE), (rows, columns)))
-    alone = 2 * _WHOLE * eye(costs.shape[0])  # a column for each row that stays unmatched
-    partners = min_weight_full_bipartite_matching(hstack([costs, alone], "csr"))[1]
-    return np.asarray(partners[rows] == columns)
+    The search for a chain stays among the object's neighbours. SciPy's sparse solver goes over
+    every object for each one, which is quadratic in a sheet of touching cells.
+    """
+    costs: dict[int, dict[int, float]] = {}
+    for row, column, gain in zip(first.tolist(), second.tolist(), iou.tolist(), strict=True):
+        costs.setdefault(row, {-row: 0.0})[column] = -gain  # column −row leaves a row unmatched
+    prices: defaultdict[int, float] = defaultdict(float)
+    owners: dict[int, int] = {}
+    partners: dict[int, int] = {}
+    for start in costs:
+        reached: dict[int, tuple[float, int]] = {}
+        waiting: list[tuple[float, bool, int, int]] = []
+        row, offset = start, 0.0
+        while True:
+            for column, cost in costs[row].items():
+                heappush(waiting, (offset + cost + prices[column], column in owners, column, row))
+            while waiting[0][2] in reached:
+                heappop(waiting)
+            length, owned, column, row = heappop(waiting)
+            reached[column] = length, row
+            if not owned:
+                break
+            row = owners[column]
+            offset = length - costs[row][column] - prices[column]
+        for other, (nearer, _) in reached.items():
+            prices[other] += length - nearer
+        while column:
+            row = owners[column] = reached[column][1]
+            partners[row], column = column, partners.get(row, 0)
+    return np.asarray([partners[row] for row in first.tolist()] == second)

@@ -106,7 +106,7 @@ class Matches:
             "lesion-precision": (tp, tp + fp),
             "lesion-recall": (tp, tp + fn),
             "pq": (ious, tp + (fp + fn) / 2),
-            "sq": (ious, tp),
+            "sq": (ious, tp or 1),  # with no match it is 0, as in its authors' code
             "rq": (tp, tp + (fp + fn) / 2),
         }[metric.kind]
         return above / below if below else math.nan

@@ -74,7 +74,7 @@ def oracle(ours, theirs, choices, spacing, convention):
         "lesion-precision": share(tp, tp + fp),
         "lesion-recall": share(tp, tp + fn),
         "pq": share(2 * ious, 2 * tp + fp + fn),
-        "sq": share(ious, tp),
+        "sq": share(ious, tp or bool(fp + fn)),
         "rq": share(2 * tp, 2 * tp + fp + fn),
     }
     unmatched = [(one, one & False) for one in missed] + [(one & False, one) for one in false]
