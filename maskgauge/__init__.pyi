@@ -6,6 +6,7 @@ from .core.convention import PRESETS as PRESETS
 from .core.convention import Convention as Convention
 from .core.errors import InputError as InputError
 from .core.errors import MaskgaugeError as MaskgaugeError
+from .core.lesions import Lesions as Lesions
 from .core.metric import Metric as Metric
 from .core.pair import MaskPair as MaskPair
 from .core.table import Table as Table

@@ -10,6 +10,14 @@ from typer import Argument, Option
 from maskgauge.cli.console import names, note, progress
 
 _MOST_ERRORS = 10
+_LISTS = ("metrics", "conventions", "adapters", "spacing")
+
+Text = str | None
+Texts = list[str] | None
+
+
+def _option(metavar: str, text: str, *flags: str) -> Any:
+    return Option(*flags, metavar=metavar, help=text)
 
 
 def main(
@@ -17,51 +25,91 @@ def main(
     predictions: Annotated[
         list[Path], Argument(metavar="PREDICTION...", help="A file or folder for each method.")
     ],
-    metrics: Annotated[
-        str | None, Option(metavar="A,B", help="By default dice,hd,hd95,assd,nsd@2.")
-    ] = None,
-    conventions: Annotated[
-        str | None,
-        Option(metavar="A,B", help="Presets or signatures. By default monai,medpy,deepmind."),
-    ] = None,
-    empty: Annotated[
-        str,
-        Option(
-            metavar="POLICY", help="For empty masks: inf, diagonal, brats, exclude or a penalty."
+    output: Annotated[
+        Path | None,
+        _option(
+            "FILE.csv",
+            "Save every value, the tables and a methods paragraph. The job can then resume.",
+            "--output",
+            "-o",
         ),
-    ] = "inf",
+    ] = None,
+    details: Annotated[
+        bool, Option("--details", help="Print every table, the digests and the methods paragraph.")
+    ] = False,
+    protocol: Annotated[
+        Text,
+        _option(
+            "NAME", "A challenge's official scoring (see `maskgauge list`), or your own FILE.toml."
+        ),
+    ] = None,
+    metrics: Annotated[Text, _option("A,B", "By default dice,hd,hd95,assd,nsd@2.")] = None,
+    conventions: Annotated[
+        Text, _option("A,B", "Presets or signatures. By default monai,medpy,deepmind.")
+    ] = None,
+    tolerance: Annotated[
+        Texts, _option("LABEL=T", "Each label's tolerance for the metric nsd, as liver=5,*=2.")
+    ] = None,
+    lesions: Annotated[
+        Text,
+        _option("RULES", "For lesion metrics: a preset or choices, as 'connectivity=6 match=iou'."),
+    ] = None,
+    instances: Annotated[
+        bool,
+        Option("--instances", help="Each value is one object. Match them, whatever their numbers."),
+    ] = False,
+    empty: Annotated[
+        Text,
+        _option(
+            "POLICY", "For empty masks: inf (the default), diagonal, brats, exclude or a penalty."
+        ),
+    ] = None,
+    when: Annotated[
+        Texts,
+        _option(
+            "CASE:METRIC=V", "A value for a miss, false-positive or both-empty, as miss:hd95=90."
+        ),
+    ] = None,
     labels: Annotated[
-        list[str] | None,
-        Option(
+        Texts,
+        _option(
+            "LABELS",
+            "Labels (1,2 or 1-3), a named union (whole=1,2,4), organs, or nnU-Net's "
+            "dataset.json. Repeat it for more.",
             "--labels",
             "--label",
-            metavar="LABELS",
-            help="Labels, as 1,2, or a named union, as whole=1,2,4. Repeat it for more.",
         ),
     ] = None,
-    renames: Annotated[
-        list[str] | None, Option("--map", metavar="OLD=NEW", help="Rename a value in every file.")
+    ignore: Annotated[
+        Texts, _option("VALUE", "Voxels where the reference has this value do not count.")
     ] = None,
+    background: Annotated[
+        Text, _option("VALUE", "The value that is background, if not 0. With none, 0 is a class.")
+    ] = None,
+    map: Annotated[Texts, _option("OLD=NEW", "Rename a value in every file.")] = None,
     map_prediction: Annotated[
-        list[str] | None, Option(metavar="OLD=NEW", help="Rename a value in the predictions.")
+        Texts, _option("OLD=NEW", "Rename a value in the predictions.")
     ] = None,
     threshold: Annotated[
-        float | None, Option(help="In a probability map, values above it are foreground.")
+        float | None, _option("T", "In a probability map, values above it are foreground.")
     ] = None,
     spacing: Annotated[
-        str | None,
-        Option(
-            metavar="A,B,C",
-            help="In place of the headers': x,y,z for NIfTI, NRRD and MetaImage, "
-            "else (slices,)rows,columns. One number serves every axis.",
+        Text,
+        _option(
+            "A,B,C",
+            "In place of the headers': x,y,z for a format with a header, else "
+            "(slices,)rows,columns. One number serves every axis.",
         ),
     ] = None,
     unit: Annotated[
-        str | None, Option(help="The unit of --spacing, or the one to convert the headers' to.")
+        Text, _option("UNIT", "The unit of --spacing, or the one to convert the headers' to.")
     ] = None,
-    layout: Annotated[
-        str, Option(help="cases: each file is a case. organs: files are CASE/ORGAN.")
-    ] = "auto",
+    axes: Annotated[
+        Text,
+        _option(
+            "ORDER", "The axis order of a file with no header beside one with a header, as zyx."
+        ),
+    ] = None,
     ignore_placement: Annotated[
         bool,
         Option(
@@ -69,63 +117,62 @@ def main(
             help="Compare voxel by voxel, whatever a prediction's header says.",
         ),
     ] = False,
-    adapters: Annotated[
-        str | None, Option(metavar="A,B", help="Send the same masks through these real libraries.")
+    layout: Annotated[
+        Text, _option("LAYOUT", "cases: each file is a case. organs: files are CASE/ORGAN.")
     ] = None,
-    output: Annotated[
-        Path | None,
-        Option(
-            "--output",
-            "-o",
-            metavar="FILE.csv",
-            help="Save every value, the tables and a methods paragraph. The job can then resume.",
+    pattern: Annotated[
+        Texts,
+        _option(
+            "PATTERN", "Where a name has its case, as '{case}_gt'. Repeat it for other folders."
         ),
     ] = None,
-    details: Annotated[
-        bool, Option("--details", help="Print every table, the digests and the methods paragraph.")
+    predicted_only: Annotated[
+        bool, Option("--predicted-only", help="Score only the cases that every method predicted.")
     ] = False,
+    average: Annotated[
+        Text,
+        _option(
+            "RULE",
+            "labels (the default): each label's mean first, as nnU-Net does. Or cases, values, "
+            "or pooled for overlap counts.",
+        ),
+    ] = None,
+    ranking: Annotated[
+        Text, _option("RULE", "mean (the default), rank-then-aggregate or significance.")
+    ] = None,
+    weights: Annotated[
+        Texts, _option("METRIC=W", "What each metric's rank counts overall, as dice=2,hd95=1.")
+    ] = None,
+    tie_break: Annotated[
+        Text, _option("METRIC", "The mean that settles an overall tie, as dice or dice/tumour.")
+    ] = None,
+    adapters: Annotated[
+        Text, _option("A,B", "Send the same masks through these real libraries.")
+    ] = None,
     workers: Annotated[
-        int | None, Option(help="How many cases to work on at once. By default one for each core.")
+        int | None,
+        _option("N", "How many cases to work on at once. By default, and at most, one a core."),
     ] = None,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
-    ] = None,
+    scheduler: Annotated[Text, _option("ADDRESS", "Run on this Dask scheduler's workers.")] = None,
 ) -> None:
     """Score your own masks under each convention, and see whether the conclusion survives.
 
     Exit 1: a real library departed from its convention. 2: a file could not be scored.
     """
+    given: dict[str, Any] = {
+        key: names(value) if key in _LISTS else value
+        for key, value in locals().items()
+        if key != "details" and value is not None and value != []
+    }
+
+    from maskgauge.api.outputs import Output
     from maskgauge.api.score import UnscoredWarning, score
     from maskgauge.reporting.formats import printable
     from maskgauge.reporting.scores.libraries import library_faults
-    from maskgauge.reporting.scores.result import Output
 
-    lists = {
-        "metrics": metrics,
-        "conventions": conventions,
-        "adapters": adapters,
-        "spacing": spacing,
-    }
-    given: dict[str, Any] = {key: names(text) for key, text in lists.items() if text is not None}
     warnings.simplefilter("ignore", UnscoredWarning)
     with progress("Pairs scored") as report:
-        result = score(
-            reference,
-            predictions,
-            **given,
-            empty=empty,
-            labels=labels or (),
-            map=renames or (),
-            map_prediction=map_prediction or (),
-            threshold=threshold,
-            unit=unit,
-            layout=layout,
-            ignore_placement=ignore_placement,
-            output=output,
-            workers=workers,
-            scheduler=scheduler,
-            progress=report,
-        )
+        result = score(**given, progress=report)
     print(result.text(details=details), end="", flush=True)
     if output:
         tables = Output(csv=output).beside("md")

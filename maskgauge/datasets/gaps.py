@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache, partial
 
@@ -10,7 +10,8 @@ from maskgauge.core.convention import CHOICES, Convention
 from maskgauge.core.errors import InputError
 from maskgauge.core.metric import Metric
 from maskgauge.datasets.areas import area_weighted
-from maskgauge.datasets.records import Cliff, Gap, LabelScore, Step
+from maskgauge.datasets.records import Cliff, Gap, PairScore, Step
+from maskgauge.datasets.settings import Settings
 from maskgauge.reference.measurement import Measurement
 from maskgauge.reference.reductions import reduce
 
@@ -19,51 +20,75 @@ _CLIFF_VOXELS = 3
 _CLIFF_RATIO = 2
 _ROUNDING = 1e-12
 
+EXPLAINED = 5
 
-def score_label(
+
+class Widest:
+    """The widest gaps of each metric so far. Only those are shown, so only those are explained."""
+
+    def __init__(self, settings: Settings) -> None:
+        metrics = settings.parsed_metrics() if len(settings.conventions) > 1 else {}
+        self._keys = [key for key, metric in metrics.items() if metric.row.family == "distance"]
+        self.gaps: dict[str, list[tuple[float, str, str, str, str]]] = {}
+
+    def add(
+        self,
+        pair: PairScore,
+        label: str,
+        values: Mapping[str, Mapping[str, float]],
+        *,
+        every: bool = False,
+    ) -> list[str]:
+        """Return the metrics on which a label's gap is now among the widest, or `every` gap."""
+        rows, found = list(values.values()), []
+        for key in self._keys:
+            # With open edges, a mask that fills the image has no border, and no gap to explain.
+            own = [row[key] for row in rows if math.isfinite(row[key])]
+            if own and not math.isclose(min(own), max(own), rel_tol=_ROUNDING):
+                gap = (min(own) - max(own), pair.method, pair.case, pair.organ, label)
+                kept = self.gaps.get(key, [])
+                if wide := len(kept) < EXPLAINED or gap < kept[-1]:
+                    self.gaps[key] = sorted([*kept, gap])[:EXPLAINED]
+                found += [key] * (wide or every)
+        return found
+
+
+def explain(
+    measurement: Measurement,
+    metric: Metric,
+    conventions: Mapping[str, Convention],
+    spacing: tuple[float, ...],
+) -> Gap:
+    """Return the way between the two conventions that differ most, one choice at a time."""
+    values = {name: measurement.value(metric, one) for name, one in conventions.items()}
+    finite = [name for name in values if math.isfinite(values[name])]
+    by_value = sorted(finite, key=values.__getitem__)
+    ends = [name for name in finite if name in (by_value[0], by_value[-1])]
+    first, last = sorted(ends, key=lambda name: conventions[name].weights != "unit")
+    start, steps = conventions[first], []
+    for field, reached in walk(start, conventions[last]):
+        if field == "points" and (start.weights, reached.weights) == ("unit", "size"):
+            weighted = reduce(metric, start, *area_weighted(measurement, start, spacing))
+            steps.append(Step(field="weights", choice="size", value=weighted))
+        value = measurement.value(metric, start := reached)
+        steps.append(Step(field=field, choice=getattr(reached, field), value=value))
+    return Gap(start=first, end=last, steps=steps)
+
+
+def cliffs(
     measurement: Measurement,
     metrics: Mapping[str, Metric],
     conventions: Mapping[str, Convention],
-    spacing: tuple[float, ...],
-) -> LabelScore:
-    """Measure one label, with what explains its values."""
-    value = cache(measurement.value)
-    by_area = cache(lambda convention: area_weighted(measurement, convention, spacing))
-    values = {
-        name: {key: value(metric, convention) for key, metric in metrics.items()}
-        for name, convention in conventions.items()
-    }
-
-    def steps(metric: Metric, start: Convention, end: Convention) -> Iterator[Step]:
-        for field, reached in walk(start, end):
-            if field == "points" and reached.weights != start.weights:
-                weighted = reduce(metric, start, *by_area(start))
-                yield Step(field="weights", choice="size", value=weighted)
-            yield Step(field=field, choice=getattr(reached, field), value=value(metric, reached))
-            start = reached
-
-    gaps, cliffs = {}, []
-    for key, metric in () if measurement.empty_masks else metrics.items():
-        # With open edges, a mask that fills the image has no border, and no gap to explain.
-        own = {name: values[name][key] for name in conventions if math.isfinite(values[name][key])}
-        by_value = sorted(own, key=own.__getitem__)
-        if own and not math.isclose(own[by_value[0]], own[by_value[-1]], rel_tol=_ROUNDING):
-            ends = [name for name in own if name in (by_value[0], by_value[-1])]
-            start, end = sorted(ends, key=lambda name: conventions[name].weights == "size")
-            way = list(steps(metric, conventions[start], conventions[end]))
-            gaps[key] = Gap(start=start, end=end, steps=way)
-        for name in own:
-            if found := _cliff(metric, partial(value, convention=conventions[name]), max(spacing)):
-                cliffs.append(Cliff(convention=name, metric=key, below=found[0], above=found[1]))
-    counts = measurement.counts
-    return LabelScore(
-        reference_voxels=counts.tp + counts.fn,
-        prediction_voxels=counts.tp + counts.fp,
-        shared_voxels=counts.tp,
-        values=values,
-        gaps=gaps,
-        cliffs=cliffs,
-    )
+    voxel: float,
+) -> list[Cliff]:
+    """Return each percentile whose neighbours are far apart."""
+    return [
+        Cliff(convention=name, metric=key, below=found[0], above=found[1])
+        for key, metric in metrics.items()
+        if neighbours(metric)
+        for name, one in conventions.items()
+        if (found := _cliff(metric, partial(measurement.value, convention=one), voxel))
+    ]
 
 
 def _cliff(
@@ -72,13 +97,18 @@ def _cliff(
     """Return the values on either side of a percentile, if they are far apart."""
     height = _CLIFF_VOXELS * voxel
     # The largest distance is cheap, and rules most cliffs out.
-    if not neighbours(metric) or value(replace(metric, parameter=None)) <= height:
+    if not height < value(_largest(metric)) < math.inf:
         return None
     lower, upper = neighbours(metric)
     if (above := value(upper)) <= height:
         return None
     below = value(lower)
     return (below, above) if above - below > height and above > _CLIFF_RATIO * below else None
+
+
+@cache
+def _largest(metric: Metric) -> Metric:
+    return replace(metric, parameter=None)
 
 
 @cache

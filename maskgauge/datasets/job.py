@@ -1,94 +1,134 @@
-"""Running every task of a dataset, on this machine's cores or on a Dask cluster."""
+"""Scoring a whole dataset: every pair once, and again the few that the whole reads otherwise."""
 
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from threading import Event, Lock
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 
-from maskgauge.adapters.table import adapter
-from maskgauge.core.agreement import TOLERANCES
-from maskgauge.datasets.prepare.pairing import Pairing, Task
-from maskgauge.datasets.records import PairScore
+from maskgauge.datasets.gaps import Widest
+from maskgauge.datasets.prepare.doubts import beside_soft_files, refuse_doubts
+from maskgauge.datasets.prepare.meaning import readings
+from maskgauge.datasets.prepare.pairing import Pairing
+from maskgauge.datasets.records import PairScore, Reading
 from maskgauge.datasets.results import Scores
-from maskgauge.datasets.scoring import Known, Scorer, open_scorer
+from maskgauge.datasets.scoring import Work, absent, open_scorer
 from maskgauge.datasets.settings import Settings
+from maskgauge.datasets.workers import Dispatcher
 from maskgauge.reference.jit.threads import cores
+
+Again = list[tuple[PairScore, Reading]]
 
 
 def run_job(
     pairing: Pairing,
     settings: Settings,
     *,
-    empty: str,
-    earlier: Iterable[PairScore] = (),
-    scored: Callable[[PairScore], None] = lambda pair: None,
+    variants: Mapping[str, Settings],
+    earlier: Iterable[Sequence[PairScore]] = (),
+    scored: Callable[[list[PairScore]], None] = lambda frames: None,
     scheduler: str | None = None,
     workers: int | None = None,
 ) -> Scores:
-    """Score every pair, and call `scored` with each as it is done.
+    """Score every pair, and call `scored` with the frames of each when it is first done.
 
-    One of the `earlier` scores is used again only if its files, settings and code are the same.
+    The `earlier` frames of a pair are used again only if its files, settings and code are the same.
+
+    Raises
+    ------
+    InputError
+        If what the dataset's values mean is in doubt.
     """
-    known: dict[tuple[str, str], dict[str, PairScore]] = {}
-    for pair in earlier:
-        if not pair.error:
-            known.setdefault((pair.case, pair.organ), {})[pair.key] = pair
-    work = [(task, known.get((task.case, task.organ), {})) for task in pairing.tasks]
-    done: dict[tuple[str, str, str], PairScore] = {}
-    lock = Lock()
+    known: dict[tuple[str, str], dict[str, Sequence[PairScore]]] = {}
+    for frames in earlier:
+        if not any(pair.error for pair in frames):
+            known.setdefault((frames[0].subject, frames[0].organ), {})[frames[0].key] = frames
+    tasks = {(task.case, task.organ): task for task in pairing.tasks}
+    done: dict[tuple[str, str, str], dict[int | None, PairScore]] = {
+        (method, *name): {} for method in pairing.tasks[0].predictions for name in tasks
+    }
 
-    def keep(pair: PairScore) -> None:
-        with lock:
-            done[pair.method, pair.case, pair.organ] = pair
-            scored(pair)
+    def keep(frames: list[PairScore]) -> None:
+        for pair in frames:
+            own = done[pair.method, pair.subject, pair.organ]
+            if not own and pair is frames[0]:
+                scored(frames)
+            own[pair.frame] = pair
 
-    with open_scorer(settings) as (libraries, scorer):
-        if scheduler is None:
-            _run_here(work, scorer, keep, workers or cores())
-        else:
-            from maskgauge.datasets.cluster import run_on_cluster
+    def pairs() -> list[PairScore]:
+        return [pair for frames in done.values() for pair in frames.values()]
 
-            run_on_cluster(work, scorer, keep, scheduler)
-    methods = pairing.tasks[0].predictions
+    with open_scorer(settings, variants) as scorer:
+
+        def run(work: list[Work]) -> None:
+            dispatcher = Dispatcher(work, scorer, keep)
+            if scheduler is not None:
+                dispatcher.on_cluster(scheduler)
+            else:
+                dispatcher.here(min(workers or cores(), cores()))
+
+        def again(wanted: Again) -> bool:
+            decided: dict[tuple[str, str], dict[tuple[str, int | None], Reading]] = {}
+            for pair, reading in wanted:
+                decided.setdefault((pair.subject, pair.organ), {})[pair.method, pair.frame] = (
+                    reading
+                )
+            if decided:
+                run([Work(task=tasks[name], decided=own) for name, own in decided.items()])
+            return bool(decided)
+
+        run([Work(task=task, known=known.get(name, {})) for name, task in tasks.items()])
+        # The threshold settles which values there are, and only then can they be seen as binary.
+        for _ in range(3):
+            if not again(_misread(pairs(), settings)):
+                break
+        refuse_doubts(beside_soft_files(pairs(), settings), settings)
+        again([(pair, pair.reading) for pair in pairs() if pair.present and not pair.labels])
+        widest = _widest(beside_soft_files(pairs(), settings), settings)
+        again([(pair, pair.reading) for pair in pairs() if _unexplained(pair, widest)])
+
     return Scores(
         settings=settings,
-        empty=empty,
-        libraries=libraries,
-        tolerances={name: TOLERANCES[adapter(name).precision] for name in libraries},
+        libraries=scorer.libraries.found if scorer.libraries else {},
+        tolerances=scorer.libraries.tolerances if scorer.libraries else {},
         notes=list(pairing.notes),
-        pairs=[done[method, task.case, task.organ] for method in methods for task in pairing.tasks],
+        absent=absent(settings),
+        pairs=[_shown(pair, widest) for pair in beside_soft_files(pairs(), settings)],
     )
 
 
-def _run_here(
-    work: Sequence[tuple[Task, Known]],
-    scorer: Scorer,
-    keep: Callable[[PairScore], None],
-    workers: int,
-) -> None:
-    """Use threads: inflating and measuring release the GIL, and a script needs no main guard."""
-    stopped, waiting, lock = Event(), iter(work), Lock()
+def _misread(pairs: Sequence[PairScore], settings: Settings) -> Again:
+    seen = [pair for pair in pairs if pair.survey]
+    wanted = readings(seen, [pair.survey for pair in seen if pair.survey], settings)
+    return [(pair, one) for pair, one in zip(seen, wanted, strict=True) if one != pair.reading]
 
-    def take() -> tuple[Task, Known] | None:
-        with lock:
-            return None if stopped.is_set() else next(waiting, None)
 
-    def serve() -> None:
-        try:
-            for task, known in iter(take, None):
-                for pair in scorer.score(task, known):
-                    keep(pair)
-                    if stopped.is_set():
-                        return
-        except BaseException:
-            stopped.set()
-            raise
+Shown = Mapping[tuple[str, str, str], set[tuple[str, str]]]
 
-    if len(work) == 1 and workers > 1:
-        serve()  # On the main thread, one task spreads its labels over the cores.
-        return
-    with ThreadPoolExecutor(workers) as pool:
-        try:
-            for future in [pool.submit(serve) for _ in range(min(workers, len(work)))]:
-                future.result()
-        finally:
-            stopped.set()
+
+def _widest(pairs: Sequence[PairScore], settings: Settings) -> Shown:
+    """Return the label and metric of the widest gaps, by method, case and organ."""
+    widest = Widest(settings)
+    for pair in pairs:
+        for label, score in pair.labels.items():
+            if not score.empty_masks:
+                widest.add(pair, label, score.values)
+    shown: dict[tuple[str, str, str], set[tuple[str, str]]] = {}
+    for metric, gaps in widest.gaps.items():
+        for _, method, case, organ, label in gaps:
+            shown.setdefault((method, case, organ), set()).add((label, metric))
+    return shown
+
+
+def _unexplained(pair: PairScore, shown: Shown) -> bool:
+    wanted = shown.get((pair.method, pair.case, pair.organ), ())
+    return any(metric not in pair.labels[label].gaps for label, metric in wanted)
+
+
+def _shown(pair: PairScore, shown: Shown) -> PairScore:
+    """Keep the widest gaps alone, so that a result does not depend on the order of the work."""
+    if not any(score.gaps for score in pair.labels.values()):
+        return pair
+    wanted = shown.get((pair.method, pair.case, pair.organ), set())
+    labels = {
+        label: replace(one, gaps={k: gap for k, gap in one.gaps.items() if (label, k) in wanted})
+        for label, one in pair.labels.items()
+    }
+    return replace(pair, labels=labels)

@@ -1,30 +1,48 @@
 """Sending a dataset's pairs through the real libraries."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping
+from contextlib import ExitStack
+from typing import Any
 
-from maskgauge.core.outcome import Library
+from maskgauge.core.agreement import TOLERANCES, agree
+from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MaskPair
-from maskgauge.datasets.records import Libraries
 from maskgauge.datasets.settings import Settings
+from maskgauge.harness.definitions import Definition
 from maskgauge.harness.workers.client import Worker
 
 
-@contextmanager
-def started(settings: Settings) -> Iterator[tuple[dict[str, Library], Libraries]]:
-    """Start one process for each adapter. Yield what they run, and the call that asks them."""
-    with ExitStack() as stack:
-        workers = {name: stack.enter_context(Worker(name)) for name in settings.adapters}
-        locks = {name: threading.Lock() for name in workers}
+class Libraries(ExitStack):
+    """One process for each adapter, until the ``with`` block ends."""
 
-        def ask(name: str, pair: MaskPair) -> dict[str, float | str]:
-            with locks[name]:
-                outcomes = workers[name].measure(pair, settings.metrics)
-            return {
-                metric: each.value if each.status == "value" else f"{each.status}: {each.reason}"
-                for metric, each in outcomes.items()
-            }
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        with ExitStack() as stack:
+            self._workers = {name: stack.enter_context(Worker(name)) for name in settings.adapters}
+            self.push(stack.pop_all())
+        self._locks = {name: threading.Lock() for name in self._workers}
+        self.found = {name: one.library for name, one in self._workers.items()}
+        self.tolerances = {
+            name: TOLERANCES[one.adapter.precision] for name, one in self._workers.items()
+        }
 
-        found = {name: worker.library for name, worker in workers.items()}
-        yield found, lambda pair: {name: ask(name, pair) for name in workers}
+    def ask(
+        self, pair: MaskPair, metrics: Mapping[str, Metric], ours: Mapping[str, Mapping[str, float]]
+    ) -> dict[str, Any]:
+        """Return the `libraries` and the `ties` of a `LabelScore` whose values are `ours`."""
+        answers: dict[str, dict[str, float | str]] = {name: {} for name in self._workers}
+        ties: dict[str, list[str]] = {}
+        for name, worker in self._workers.items():
+            with self._locks[name]:
+                outcomes = worker.measure(pair, list(map(str, metrics.values())))
+            tolerance = self.tolerances[name]
+            for key, metric in metrics.items():
+                got = outcomes[str(metric)]
+                valued = got.status == "value"
+                answers[name][key] = got.value if valued else f"{got.status}: {got.reason}"
+                if got.finite and not agree(got.value, ours[name][key], tolerance):
+                    definition = Definition(metric=metric, convention=worker.adapter.convention)
+                    if definition.gives(got.value, pair, tolerance):
+                        ties.setdefault(name, []).append(key)
+        return {"libraries": answers, "ties": ties}

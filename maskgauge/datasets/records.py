@@ -1,11 +1,10 @@
 """What is kept of each pair once its voxels are gone."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from maskgauge.core.pair import MaskPair
-
-Libraries = Callable[[MaskPair], Mapping[str, Mapping[str, float | str]]]
+# The values in which a binary mask's foreground is stored: true, and white in 8 and 16 bits.
+FOREGROUND = (1, 255, 65535)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -42,21 +41,30 @@ class LabelScore:
 
     Attributes
     ----------
+    reference_area
+        The area of the reference's boundary, or its length in 2D. 0 if it was not measured.
     values
         By convention, then metric.
     gaps
-        By metric, where the conventions differ.
+        By metric, for the dataset's widest disagreements.
     libraries
         By adapter, then metric: the real library's value, or the reason why it gave none.
+    ties
+        By adapter, the metrics on which it differs only by rounding at a rank or a tolerance.
+    without
+        By a protocol's quirk, then metric: the values if that quirk is left out.
     """
 
     reference_voxels: int
     prediction_voxels: int
     shared_voxels: int
+    reference_area: float = 0.0
     values: Mapping[str, Mapping[str, float]]
     gaps: Mapping[str, Gap] = field(default_factory=dict)
     cliffs: Sequence[Cliff] = ()
     libraries: Mapping[str, Mapping[str, float | str]] = field(default_factory=dict)
+    ties: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    without: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
 
     @property
     def empty_masks(self) -> int:
@@ -72,11 +80,73 @@ class Source:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
+class Contents:
+    """What one file holds.
+
+    Attributes
+    ----------
+    soft
+        Why its values seem to be no labels, or ``""``.
+    span
+        Its least and greatest stored value, apart from 0 and ignored ones. Empty if there is none.
+    values
+        Its labels, after the threshold and the maps.
+    names
+        The label of each segment or palette colour in it.
+    edge
+        The value that fills its edges, if one does.
+    """
+
+    soft: str = ""
+    coloured: bool = False
+    span: Sequence[float] = ()
+    values: Sequence[int] = ()
+    names: Mapping[str, int] = field(default_factory=dict)
+    edge: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Survey:
+    """What a pair shows of the meaning of the dataset's values. `overlaps` finds the lists."""
+
+    reference: Contents
+    prediction: Contents | None = None
+    renumbered: Sequence[Sequence[int]] = ()
+    dropped_reference: Sequence[Sequence[int]] = ()
+    dropped_prediction: Sequence[Sequence[int]] = ()
+
+    @property
+    def files(self) -> list[Contents]:
+        return [self.reference, self.prediction] if self.prediction else [self.reference]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Reading:
+    """How a pair's stored values became labels.
+
+    Attributes
+    ----------
+    colours, binary
+        Whether the labels are colours, or 1, 255 and 65535 are all the foreground.
+    soft
+        Whether a file is no mask, so that the pair has no values.
+    """
+
+    threshold_reference: bool = False
+    threshold_prediction: bool = False
+    colours: bool = False
+    binary: bool = False
+    soft: bool = False
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
 class PairScore:
     """One method's prediction of one reference file.
 
     Attributes
     ----------
+    frame
+        Its time point in a 4D file, from 0. The name of its `case` then ends in ``[frame]``.
     prediction
         None if the method has no file for it.
     key
@@ -96,6 +166,7 @@ class PairScore:
     organ: str
     reference: Source
     prediction: Source | None
+    frame: int | None = None
     key: str = ""
     error: str = ""
     shape: Sequence[int] = ()
@@ -103,4 +174,23 @@ class PairScore:
     unit: str = ""
     unit_assumed: bool = False
     present: Sequence[int] = ()
+    ignored_voxels: int = 0
+    survey: Survey | None = None
+    reading: Reading = Reading()
     labels: Mapping[str, LabelScore] = field(default_factory=dict)
+
+    @property
+    def subject(self) -> str:
+        """The name that the frames of one file share."""
+        return self.case if self.frame is None else self.case.removesuffix(f"[{self.frame}]")
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Effect:
+    """One method's mean under a protocol, and its sound value without one quirk."""
+
+    quirk: str
+    method: str
+    metric: str
+    official: float
+    sound: float

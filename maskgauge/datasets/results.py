@@ -1,30 +1,32 @@
 """A scored dataset, and its values as one grid of methods, cases and labels."""
 
+import itertools
 import math
 import operator
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from maskgauge._version import __version__
+from maskgauge.core.agreement import agree
 from maskgauge.core.empty import EmptyPolicy
 from maskgauge.core.outcome import Library
+from maskgauge.datasets.analysis import Analysis
 from maskgauge.datasets.prepare.alignment import STEP_ROUNDING
-from maskgauge.datasets.prepare.meaning import FOREGROUND
 from maskgauge.datasets.prepare.pairing import natural_order
-from maskgauge.datasets.records import LabelScore, PairScore
-from maskgauge.datasets.settings import Settings
-from maskgauge.reference.overlap import Counts
+from maskgauge.datasets.records import FOREGROUND, Effect, LabelScore, PairScore
+from maskgauge.datasets.settings import MERGED, Settings
 
-Status = Literal["ok", "miss", "both-empty", "error"]
+Status = Literal["ok", "miss", "false-positive", "both-empty", "error"]
 
 # More labels than this number instances, so one case's labels say nothing of another's.
 _MOST_CLASSES = 256
+_MOST_METHODS = 2
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -45,7 +47,9 @@ class Entry:
                 one.reference_voxels for one in self.pair.labels.values()
             )
             return "both-empty" if told else "miss"
-        return "miss" if self.score.empty_masks else "ok"
+        if not self.score.reference_voxels:
+            return "false-positive"
+        return "ok" if self.score.prediction_voxels else "miss"
 
     @property
     def cause(self) -> str:
@@ -65,20 +69,31 @@ class Scores:
 
     Attributes
     ----------
-    empty
-        The name of the policy for empty masks. `pairs` hold the default policy's values.
+    absent
+        The score of a label that is in neither file.
+    empty, when, digits
+        The policy for empty masks, the values that stand in on a condition, and the decimals that
+        are kept. `pairs` hold the values as they were measured.
     libraries, tolerances
         What ran behind each adapter, and how far, relatively, rounding can move its values.
     notes
         Sentences on files that were left out, or paired under another name.
+    protocol, effects
+        The protocol's ``name``, ``source`` and ``quirks``, and what each quirk did to the means.
     """
 
     settings: Settings
-    empty: str
-    libraries: Mapping[str, Library]
-    tolerances: Mapping[str, float]
-    notes: Sequence[str]
     pairs: Sequence[PairScore]
+    absent: LabelScore
+    analysis: Analysis = field(default_factory=Analysis)
+    empty: str = "inf"
+    when: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    digits: int | None = None
+    libraries: Mapping[str, Library] = field(default_factory=dict)
+    tolerances: Mapping[str, float] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    protocol: Mapping[str, Any] = field(default_factory=dict)
+    effects: Sequence[Effect] = ()
     version: str = __version__
 
     @cached_property
@@ -117,7 +132,7 @@ class Scores:
             )
             ordered = [label for label in dict.fromkeys(name.values()) if label in listed]
             found = {name[key]: score for key, score in pair.labels.items()}
-            absent = None if pair.error else self._absent
+            absent = None if pair.error else self.absent
             entries.setdefault(pair.method, []).extend(
                 Entry(pair=pair, label=label, score=found.get(label, absent))
                 for label in ordered or [next(iter(name.values()))]
@@ -135,7 +150,7 @@ class Scores:
         return list(dict.fromkeys(filter(None, found)))
 
     def every_entry(self) -> list[Entry]:
-        return [entry for entries in self.entries.values() for entry in entries]
+        return list(itertools.chain.from_iterable(self.entries.values()))
 
     @cached_property
     def statuses(self) -> NDArray[np.str_]:
@@ -143,44 +158,96 @@ class Scores:
         return np.array([[entry.status for entry in own] for own in self.entries.values()])
 
     def values(self, empty: str) -> NDArray[np.float64]:
-        """Return the values under a policy, as (method, entry, convention, metric)."""
-        policy, metrics = EmptyPolicy.parse(empty), self.settings.parsed_metrics().values()
-        values = self._measured.copy()
-        for own, entry in zip(values, self.every_entry(), strict=True):
-            score, pair = entry.score, entry.pair
-            if score is None or not score.empty_masks:
-                continue
-            # A file that was never handed in must not pass for a perfect match of two empty masks.
-            if score.empty_masks == 2 and pair.prediction is None:
-                own[...] = np.nan
-                continue
-            diagonal = math.hypot(*map(operator.mul, pair.shape, pair.spacing))
-            apply = partial(policy.apply, empty_masks=score.empty_masks, diagonal=diagonal)
-            own[...] = [list(map(apply, metrics, row)) for row in own.tolist()]
-        return values.reshape(len(self.entries), -1, *values.shape[1:])
+        """Return the values under a policy, as (method, entry, convention, metric). Read-only."""
+        if empty not in self._by_policy:
+            values = self._measured.copy()
+            self._apply_policy(values, empty)
+            self._apply_conditions(values, own_policy=empty == self.empty)
+            values = values if self.digits is None else values.round(self.digits)
+            values.flags.writeable = False
+            self._by_policy[empty] = values.reshape(len(self.entries), -1, *values.shape[1:])
+        return self._by_policy[empty]
+
+    @property
+    def protocol_notes(self) -> list[str]:
+        """What each of the protocol's quirks did to this result, beside the sound value."""
+        notes = []
+        for quirk, says in self.protocol.get("quirks", {}).items():
+            own = [one for one in self.effects if one.quirk == quirk]
+            methods = list(dict.fromkeys(one.method for one in own))
+            changes = [
+                f"the mean {one.metric}{f' of {one.method}' * (len(self.entries) > 1)} is "
+                f"{one.sound:.4g}, not {one.official:.4g}"
+                for one in own
+                if one.method in methods[:_MOST_METHODS]
+            ]
+            if len(methods) > _MOST_METHODS:
+                changes.append(f"{len(methods) - _MOST_METHODS} more methods' means change")
+            outcome = (
+                f"without that, {', and '.join(changes)}" if own else "here it changes no mean"
+            )
+            notes.append(f"{says.rstrip('.')}; {outcome}.")
+        return notes
+
+    def agrees(self, entry: Entry, adapter: str, metric: str) -> bool:
+        """Return whether a real library's number is ours, but for rounding."""
+        assert entry.score
+        given, ours = entry.score.libraries[adapter][metric], entry.score.values[adapter][metric]
+        voxel = min(entry.pair.spacing) ** self.settings.parsed_metrics()[metric].length_power
+        tied = metric in entry.score.ties.get(adapter, ())
+        return tied or agree(float(given), ours, self.tolerances[adapter], voxel)
+
+    @cached_property
+    def _by_policy(self) -> dict[str, NDArray[np.float64]]:
+        return {}
 
     @cached_property
     def _measured(self) -> NDArray[np.float64]:
         """The default policy's values, as (entry of any method, convention, metric)."""
         conventions, metrics = self.settings.conventions, self.settings.metrics
-        values = np.full((len(self.every_entry()), len(conventions), len(metrics)), np.nan)
-        for own, entry in zip(values, self.every_entry(), strict=True):
-            if score := entry.score:
-                own[...] = [[score.values[name][key] for key in metrics] for name in conventions]
-        return values
+        failed = dict.fromkeys(conventions, dict.fromkeys(metrics, math.nan))
+        tables = (entry.score.values if entry.score else failed for entry in self.every_entry())
+        listed = (own[name][key] for own in tables for name in conventions for key in metrics)
+        return np.fromiter(listed, float).reshape(-1, len(conventions), len(metrics))
 
-    @cached_property
-    def _absent(self) -> LabelScore:
-        """The score of a label that is in neither file."""
-        counts = Counts(tp=0, fp=0, fn=0, tn=1)
-        values = {
-            key: counts.value(metric) if metric.row.family == "overlap" else math.nan
-            for key, metric in self.settings.parsed_metrics().items()
-        }
-        by_convention = dict.fromkeys(self.settings.conventions, values)
-        return LabelScore(
-            reference_voxels=0, prediction_voxels=0, shared_voxels=0, values=by_convention
+    def _apply_policy(self, values: NDArray[np.float64], empty: str) -> None:
+        policy, metrics = EmptyPolicy.parse(empty), self.settings.parsed_metrics().values()
+        entries, statuses = self.every_entry(), self.statuses.ravel()
+        rows = cache(
+            lambda row, empties, diagonal: [
+                policy.apply(metric, value, empty_masks=empties, diagonal=diagonal)
+                for metric, value in zip(metrics, np.frombuffer(row).tolist(), strict=True)
+            ]
         )
+        for index in np.flatnonzero((statuses != "ok") & (statuses != "error")).tolist():
+            score, pair = entries[index].score, entries[index].pair
+            assert score
+            # A file that was never handed in must not pass for a perfect match of two empty masks.
+            if score.empty_masks == 2 and pair.prediction is None:
+                values[index] = np.nan
+            elif empty != "inf":
+                diagonal = math.hypot(*map(operator.mul, pair.shape, pair.spacing))
+                own = values[index]
+                own[...] = [rows(row.tobytes(), score.empty_masks, diagonal) for row in own]
+
+    def _apply_conditions(self, values: NDArray[np.float64], *, own_policy: bool) -> None:
+        """What `when` says of empty masks belongs to the scoring's own policy."""
+        settings, statuses, entries = self.settings, self.statuses.ravel(), self.every_entry()
+        for condition, given in self.when.items():
+            metric, _, limit = condition.partition("<")
+            if limit:
+                low = self._measured[:, 0, settings.metrics.index(metric)] < float(limit)
+                where = low & (statuses == "ok")
+            else:
+                unsent = [
+                    not (one.pair.prediction or (one.score and one.score.reference_voxels))
+                    for one in entries
+                ]
+                where = (statuses == condition) & ~np.array(unsent) & own_policy
+            for key, value in given.items():
+                values[where, :, settings.metrics.index(key)] = value
+        for index, key in enumerate(settings.metrics if settings.merged else ()):
+            values[[not settings.applies(one.label, key) for one in entries], :, index] = np.nan
 
     def _comparable_pairs(self) -> list[PairScore]:
         """Turn into errors the pairs whose lengths cannot be set beside the others'.
@@ -219,7 +286,8 @@ def _label_names(pairs: Sequence[PairScore], settings: Settings, *, alone: bool)
     Only the whole dataset shows whether 255 is a binary mask's foreground or one class of several.
     """
     organ, found = pairs[0].organ, {key for pair in pairs for key in pair.labels}
-    keys = list(settings.labels) or sorted(found, key=natural_order) or ["1"]
+    keys = [*settings.labels, *[MERGED] * bool(settings.merged)] if settings.labels else []
+    keys = keys or sorted(found, key=natural_order) or ["1"]
     one_class = set(keys) <= set(map(str, FOREGROUND)) or (organ and len(keys) == 1)
     if one_class and not settings.labels and all(len(pair.labels) <= 1 for pair in pairs):
         return dict.fromkeys(keys, organ or "1")

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import maskgauge as mg
-from maskgauge.datasets import scoring
+from maskgauge.datasets.prepare import sources
 from tests.datasets.files import itk, npy, volumes
 
 REFERENCE, PREDICTION = volumes()
@@ -30,9 +30,9 @@ def dataset(root, cases, methods=("m",), pad=0):
 @pytest.fixture
 def decoded(monkeypatch):
     """The files that the real reader is asked for."""
-    paths, read = [], scoring.read
+    paths, read = [], sources.read_frames
     monkeypatch.setattr(
-        scoring, "read", lambda path, **options: paths.append(path) or read(path, **options)
+        sources, "read_frames", lambda path, **options: paths.append(path) or read(path, **options)
     )
     return paths
 
@@ -61,6 +61,7 @@ def test_a_killed_job_resumes(tmp_path, decoded):
     assert len(decoded) == 4
     assert resumed.table().rows == mg.score(reference, method).table().rows
     assert sorted(path.name for path in output.parent.iterdir()) == [
+        ".s.csv.maskgauge",
         "s.csv",
         "s.maskgauge.jsonl",
         "s.maskgauge.md",
@@ -71,6 +72,7 @@ def test_no_row_is_reused_after_its_file_or_a_setting_changed(tmp_path, decoded)
     reference, (method,) = dataset(tmp_path, 3)
 
     def again(**options):
+        options["conventions"] = "monai"  # A gap that becomes one of the widest is read again.
         decoded.clear()
         rows = mg.score(reference, method, output=tmp_path / "s.csv", **options).table().rows
         count = len(decoded)
@@ -116,15 +118,15 @@ def test_a_saved_scoring_opens_whole_without_the_masks(tmp_path):
     assert loaded.to_frame().equals(result.to_frame())
 
 
-def test_a_damaged_scoring_is_refused_and_measured_again(tmp_path, decoded):
+def test_a_damaged_scoring_is_refused_and_kept(tmp_path):
     roots, path = dataset(tmp_path, 1), tmp_path / "s.maskgauge.jsonl"
     mg.score(*roots, output=tmp_path / "s.csv")
-    whole = path.read_text()
-    path.write_text(whole.replace('"dice":0.', '"dice":1.'))
+    path.write_text(edited := path.read_text().replace('"dice":0.', '"dice":1.'))
     with pytest.raises(mg.InputError, match="damaged"):
         mg.load_scores(path)
-    mg.score(*roots, output=tmp_path / "s.csv")
-    assert (len(decoded), path.read_text()) == (4, whole)
+    with pytest.raises(mg.InputError, match="edited"):
+        mg.score(*roots, output=tmp_path / "s.csv")
+    assert path.read_text() == edited
 
 
 def test_the_first_saved_format_still_opens():

@@ -1,0 +1,42 @@
+"""Telling the shades of a soft map or a photograph from the labels of a label map."""
+
+import numpy as np
+
+from maskgauge.reference.labels import LabelMap
+
+FEWEST_SHADES = 4
+SHORTEST_SCALE = 32
+GRADED_SHARE = 0.4
+
+_SAMPLES = 40_000
+
+
+def has_shades(found: LabelMap) -> bool:
+    """Return whether whole numbers are levels of one quantity, and not names of regions.
+
+    A voxel is *graded* if its value lies between those of two opposite neighbours, or if all its
+    neighbours are foreground and differ. The shades of a blurred edge or a photograph are mostly
+    graded. A stray, a fibre or a small label is not, since the same value lies on both its sides.
+    """
+    values = found.boxes.values
+    if len(values) < FEWEST_SHADES or np.ptp([0, *map(float, values)]) < SHORTEST_SCALE:
+        return False
+    # Points are drawn inside the values' boxes, so that a small blob in a large volume is seen.
+    random, array, boxes = np.random.default_rng(0), found.array, found.boxes
+    rows = random.integers(len(values), size=min(_SAMPLES, 2 * array.size))
+    points = random.integers(boxes.low[rows], boxes.high[rows]).T
+    points = points[:, array[tuple(points)] != 0]
+    own = array[tuple(points)]
+    between, mixed = np.zeros(len(own), bool), np.ones(len(own), bool)
+    for axis, step in enumerate(np.eye(array.ndim, dtype=int)[..., None]):
+        before, after = (
+            array[tuple(np.clip(points + way * step, 0, np.subtract(array.shape, 1)[:, None]))]
+            for way in (-1, 1)
+        )
+        between |= ((before < own) & (own < after)) | ((before > own) & (own > after))
+        if array.shape[axis] > 2:
+            mixed &= (before != own) & (own != after) & (before != after)
+            mixed &= (before != 0) & (after != 0)
+    seen, which, counts = np.unique(own, return_inverse=True, return_counts=True)
+    shares = np.bincount(which, between | mixed) / counts
+    return len(seen) >= FEWEST_SHADES and bool(shares.mean() > GRADED_SHARE)

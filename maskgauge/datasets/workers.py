@@ -1,0 +1,250 @@
+"""Where a job's tasks run: in this process, in a pool of processes, or on a Dask cluster.
+
+Threads start at once, but small images spend their time in Python, under one lock. So a job begins
+on threads, and starts processes only when what is left would repay their imports.
+"""
+
+import os
+import signal
+import threading
+import time
+import uuid
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import BrokenExecutor, Executor, Future
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache, partial
+from math import prod
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from maskgauge.core.errors import MaskgaugeError
+from maskgauge.datasets.gaps import Widest
+from maskgauge.datasets.records import PairScore
+from maskgauge.datasets.scoring import HEAVY_VOXELS, Scorer, Work, open_scorer, unscored
+from maskgauge.datasets.settings import Settings
+
+Keep = Callable[[list[PairScore]], None]
+
+_MOST_THREADS = 4  # more fight over the interpreter's lock, even on large volumes
+_SECONDS_TO_JUDGE = 0.1
+_SECONDS_WORTH_PROCESSES = 2.0
+_SECONDS_A_CHUNK = 0.1
+_SECONDS_TO_CONNECT = 10
+_SECONDS_FOR_A_WORKER = 600
+_CHUNKS_ON_A_CLUSTER = 1000
+
+
+class Dispatcher:
+    """Hands out a job's work, and gives each result to `keep` on the calling thread."""
+
+    def __init__(self, work: Sequence[Work], scorer: Scorer, keep: Keep) -> None:
+        self._waiting, self._scorer, self._keep = deque(work), scorer, keep
+        self._events: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._threads = self._running = 0
+        self._seconds: list[float] = []
+        self._stopped = self._one_thread = False
+        self._lost: list[Work] = []
+        self._job = uuid.uuid4().hex
+
+    def here(self, workers: int) -> None:
+        """Run on this machine. This process is one of the `workers`."""
+        if len(self._waiting) == 1 and workers > 1:
+            # On the main thread, one task spreads its labels over the cores.
+            for pairs in self._scorer.score(self._waiting.pop()):
+                self._keep(pairs)
+            return
+        self._threads = min(workers, _MOST_THREADS, len(self._waiting))
+        threads = [threading.Thread(target=self._serve, args=[n]) for n in range(self._threads)]
+        try:
+            for thread in threads:
+                thread.start()
+            while self._threads:
+                self._handle(_SECONDS_TO_JUDGE)
+                # The real libraries have a process each, which the threads share.
+                if workers > 1 and not self._scorer.libraries and self._is_long():
+                    self._one_thread = True
+                    self._in_processes(workers - 1)
+        finally:
+            self._stopped = True
+            for thread in threads:
+                thread.join()
+
+    def on_cluster(self, address: str) -> None:
+        """Run on Dask, which sends a lost worker's tasks to the others."""
+        try:
+            import distributed
+        except ImportError as error:
+            raise MaskgaugeError("--scheduler needs Dask: pip install distributed") from error
+        dask: Any = distributed
+        try:
+            client = dask.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise MaskgaugeError(f"cannot reach a Dask scheduler at {address}: {error}") from error
+        with client:
+            try:
+                client.wait_for_workers(1, timeout=_SECONDS_FOR_A_WORKER)
+            except TimeoutError as error:
+                raise MaskgaugeError(f"the Dask scheduler at {address} has no workers") from error
+            self._waiting = deque(map(_absolute, self._waiting))
+            executor, size = (
+                client.get_executor(pure=False),
+                len(self._waiting) // _CHUNKS_ON_A_CLUSTER,
+            )
+            while self._waiting:
+                self._feed(executor, len(self._waiting), size, dask.KilledWorker)
+                self._retry(alone=size <= 1)
+                size = 1
+
+    def _serve(self, number: int) -> None:
+        try:
+            while not (self._stopped or (number and self._one_thread)):
+                if not (chunk := self._take(1)):
+                    break
+                start = time.perf_counter()
+                for pairs in self._scorer.score(chunk[0]):
+                    self._events.put(partial(self._keep, pairs))
+                    if pairs and pairs[0].shape and not self._scorer.libraries:
+                        self._one_thread |= prod(pairs[0].shape) < HEAVY_VOXELS
+                    if self._stopped:
+                        break
+                self._seconds.append(time.perf_counter() - start)
+        except BaseException as error:
+            self._events.put(partial(_raise, error))
+        self._events.put(self._thread_ended)
+
+    def _thread_ended(self) -> None:
+        self._threads -= 1
+
+    def _take(self, count: int) -> list[Work]:
+        chunk: list[Work] = []
+        with suppress(IndexError):
+            chunk.extend(self._waiting.popleft() for _ in range(count))
+        return chunk
+
+    def _handle(self, timeout: float | None = None) -> None:
+        try:
+            event = self._events.get(timeout=timeout)
+        except Empty:
+            return
+        event()
+
+    def _task_seconds(self) -> float:
+        """Each thread's first task loaded or compiled the kernels, so it is no guide."""
+        recent = sorted(self._seconds[_MOST_THREADS:][-15:])
+        return recent[len(recent) // 2] if len(recent) >= 3 else 0
+
+    def _is_long(self) -> bool:
+        left = self._task_seconds() * len(self._waiting) / max(1, self._threads)
+        return left > _SECONDS_WORTH_PROCESSES
+
+    def _in_processes(self, count: int) -> None:
+        """A worker that dies has most likely run out of memory, so fewer take up its work."""
+        from loky import ProcessPoolExecutor
+
+        size = int(_SECONDS_A_CHUNK / self._task_seconds())
+        while self._waiting:
+            count = min(count, len(self._waiting))
+            pool = ProcessPoolExecutor(count, initializer=_follow, initargs=[os.getpid()])
+            try:
+                self._feed(pool, 2 * count if size else count, size, BrokenExecutor)
+            finally:
+                pool.shutdown(kill_workers=True)
+            if self._lost:  # It must not take this process with it.
+                self._stopped = True
+            self._retry(alone=count == 1 and not size)
+            count, size = max(1, count // 2), 0
+
+    def _feed(self, executor: Executor, most: int, size: int, died: type[BaseException]) -> None:
+        """Keep `most` chunks running until none is left, or one is lost with its worker."""
+
+        def finished(chunk: list[Work], future: Future[list[list[PairScore]]]) -> None:
+            self._running -= 1
+            try:
+                scored = future.result()
+            except died:
+                self._lost += chunk
+            except MaskgaugeError:
+                raise
+            except Exception as error:
+                raise MaskgaugeError(f"a worker failed: {error!r}") from error
+            else:
+                for pairs in scored:
+                    self._keep(pairs)
+
+        def post(chunk: list[Work], future: Future[list[list[PairScore]]]) -> None:
+            self._events.put(partial(finished, chunk, future))
+
+        scorer = self._scorer
+        job = partial(_score, self._job, scorer.settings, scorer.variants, scorer.stamp)
+        while True:
+            # The chunks shrink towards the end, so that all workers finish together.
+            while self._running < most and not self._lost:
+                if not (chunk := self._take(max(1, min(size, len(self._waiting) // most)))):
+                    break
+                try:
+                    executor.submit(job, chunk).add_done_callback(partial(post, chunk))
+                    self._running += 1
+                except died:
+                    self._lost += chunk
+            if not self._running:
+                return
+            self._handle()
+
+    def _retry(self, *, alone: bool) -> None:
+        """Put lost work back or, if it had a worker to itself, make it an error."""
+        for work in self._lost:
+            if alone:
+                cause = f"{work.task.reference[0]}: each worker that tried it died"
+                for method in work.task.predictions:
+                    self._keep([unscored(work.task, method, cause)])
+            else:
+                self._waiting.append(work)
+        self._lost = []
+
+
+def _raise(error: BaseException) -> None:
+    raise error
+
+
+def _absolute(work: Work) -> Work:
+    """A cluster's worker has a working folder of its own."""
+
+    def paths(own: Sequence[Path]) -> list[Path]:
+        return [path.absolute() for path in own]
+
+    predictions = {method: paths(own) for method, own in work.task.predictions.items()}
+    task = replace(work.task, reference=paths(work.task.reference), predictions=predictions)
+    return replace(work, task=task)
+
+
+def _follow(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end with it."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(2)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@lru_cache(maxsize=1)
+def _memory(job: str) -> dict[str, Widest]:
+    """What a worker keeps from one chunk of a job to the next."""
+    return {}
+
+
+def _score(
+    job: str, settings: Settings, variants: Mapping[str, Settings], stamp: str, chunk: list[Work]
+) -> list[list[PairScore]]:
+    with open_scorer(settings, variants) as scorer:
+        if scorer.stamp != stamp:
+            raise MaskgaugeError(
+                "a worker has another maskgauge or library than this process: install the same"
+            )
+        scorer = replace(scorer, widest=_memory(job).setdefault("widest", scorer.widest))
+        return [pairs for work in chunk for pairs in scorer.score(work)]
