@@ -149,7 +149,9 @@ class Case:
         if of not in get_args(Of):
             raise unknown("truth", of, get_args(Of))
         parsed = Metric.parse(metric)
-        return None if self._truth is None else self._truth.value(parsed, of, pooled=pooled)
+        if self._truth is None or parsed.row.family not in ("distance", "overlap"):
+            return None
+        return self._truth.value(parsed, of, pooled=pooled)
 
     @cached_property
     def _truth(self) -> Truth | None:

@@ -3,7 +3,7 @@
 import importlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from maskgauge.shapes.shape import Shape
 _ROUNDING = 1e-9
 # A mesh is checked at so many points, of which this share may lie on buried or inverted faces.
 _CHECKED, _MOST_BURIED = 2000, 0.02
-_FACES_AT_ONCE = 2**16
+_FACES_AT_ONCE, _TREES = 2**16, 6
 
 
 def library(name: str) -> Any:
@@ -97,12 +97,12 @@ class Mesh(Shape):
 
     def separation(self, points: Coordinates) -> Array:
         rows, shape = _rows(points)
-        apart = np.sqrt(self._tree.squared_distance(self.vertices, self.faces, rows)[0])
+        apart = np.sqrt(_tree(self).squared_distance(self.vertices, self.faces, rows)[0])
         return np.where(apart > self._rounding, apart, 0.0).reshape(shape)
 
     def nearest(self, points: Coordinates) -> Coordinates:
         rows, shape = _rows(points)
-        found = self._tree.squared_distance(self.vertices, self.faces, rows)[2]
+        found = _tree(self).squared_distance(self.vertices, self.faces, rows)[2]
         return [column.reshape(shape) for column in found.T]
 
     def charts(self, of: Of) -> list[Chart]:
@@ -152,22 +152,10 @@ class Mesh(Shape):
         a, b, c = self.vertices[self.faces.T]
         return np.cross(b - a, c - a) / 2
 
-    @cached_property
-    def _tree(self) -> Any:
-        tree = library("igl").AABB()
-        tree.init(self.vertices, self.faces)
-        return tree
-
-    @cached_property
-    def _winding_tree(self) -> Any:
-        tree = library("igl").FastWindingNumberBVH()
-        tree.init(self.vertices - self.bounds[0], self.faces)  # it works in single precision
-        return tree
-
     def _windings(self, points: Coordinates) -> Array:
         """Return how often the mesh wraps round each point: 1 inside and 0 outside."""
         rows, shape = _rows(points)
-        return np.reshape(self._winding_tree.winding_number(rows - self.bounds[0]), shape)
+        return np.reshape(_winding_tree(self).winding_number(rows - self.bounds[0]), shape)
 
     @cached_property
     def _strip(self) -> tuple[NDArray[np.intp], Array]:
@@ -207,6 +195,21 @@ def turned(meshes: Sequence[Mesh], turn: Array, margin: Array) -> list[Mesh]:
     places = [np.array(transform(turn, list(mesh.vertices.T))) for mesh in meshes]
     shift = margin - np.min([each.min(axis=1) for each in places], axis=0)
     return [mesh.moved(each.T + shift) for mesh, each in zip(meshes, places, strict=True)]
+
+
+# A tree is many times the size of its mesh, so only those of the pair in hand are kept.
+@lru_cache(maxsize=_TREES)
+def _tree(mesh: Mesh) -> Any:
+    tree = library("igl").AABB()
+    tree.init(mesh.vertices, mesh.faces)
+    return tree
+
+
+@lru_cache(maxsize=_TREES)
+def _winding_tree(mesh: Mesh) -> Any:
+    tree = library("igl").FastWindingNumberBVH()
+    tree.init(mesh.vertices - mesh.bounds[0], mesh.faces)  # it works in single precision
+    return tree
 
 
 def _rows(points: Coordinates) -> tuple[Array, tuple[int, ...]]:
