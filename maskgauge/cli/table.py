@@ -1,10 +1,11 @@
 """``maskgauge table``."""
 
+import sys
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from enum import StrEnum
-from itertools import compress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -13,6 +14,9 @@ from maskgauge.core.errors import InputError, unknown
 from maskgauge.core.metric import Metric
 from maskgauge.core.table import Table
 
+if TYPE_CHECKING:
+    from maskgauge.reporting.saved import Result
+
 _MOST_ROWS_UNASKED = 400
 
 SavedArgument = Annotated[
@@ -20,6 +24,26 @@ SavedArgument = Annotated[
     typer.Argument(
         metavar="SAVED", help="The folder of a run or a comparison, or the CSV file of `score`."
     ),
+]
+
+
+def _choice(metavar: str, meaning: str) -> Any:
+    return typer.Option(metavar=metavar, help=meaning, rich_help_panel="For a scoring")
+
+
+Average = Annotated[
+    str | None, _choice("NAME", "labels (each label's mean first), cases, values or pooled.")
+]
+Ranking = Annotated[str | None, _choice("NAME", "mean, rank-then-aggregate or significance.")]
+Weights = Annotated[
+    str | None, _choice("METRIC=W,...", "What each metric's rank counts in the overall ranking.")
+]
+TieBreak = Annotated[
+    str | None, _choice("METRIC/LABEL", "The mean that settles an overall tie. LABEL is optional.")
+]
+Summary = Annotated[str | None, _choice("NAME", "The paper's table: mean ± sd, or median (IQR).")]
+Shown = Annotated[
+    str | None, _choice("NAME", "The convention of the paper's table. By default the first.")
 ]
 
 
@@ -41,7 +65,7 @@ def main(
         typer.Option(
             "--table",
             metavar="A,B",
-            help="Tables by label, such as deviation or means. By default all that are short, "
+            help="Tables by label, such as paper or deviation. By default all that are short, "
             "or as CSV the one with every value.",
         ),
     ] = None,
@@ -51,38 +75,88 @@ def main(
     metrics: Annotated[
         str | None, typer.Option(metavar="A,B", help="Keep only these metrics' rows.")
     ] = None,
+    average: Average = None,
+    ranking: Ranking = None,
+    weights: Weights = None,
+    tie_break: TieBreak = None,
+    summary: Summary = None,
+    convention: Shown = None,
 ) -> None:
     """Print the tables of a saved result."""
     from maskgauge.reporting import formats
     from maskgauge.reporting.citations import to_bibtex
     from maskgauge.reporting.latex import to_latex
-    from maskgauge.reporting.saved import load_result, tables
+    from maskgauge.reporting.saved import table_makers
 
-    found = tables(load_result(saved))
+    result = opened(
+        saved,
+        average=average,
+        ranking=ranking,
+        weights=weights,
+        tie_break=tie_break,
+        summary=summary,
+        convention=convention,
+    )
+    wanted = _metric_keys(result, names(metrics) or [])
+    makers = table_makers(result, wanted)
     if labels is not None:
-        found = [_labelled(found, label) for label in names(labels) or [""]]
-    elif style is Style.csv:
-        found = found[-1:]
-    found = _kept(found, "case", names(cases))
-    found = _kept(found, "metric", [str(Metric.parse(name)) for name in names(metrics) or ()])
+        found = [_labelled(makers, label) for label in names(labels) or [""]]
+    else:
+        made = [make() for make in [*makers.values()][-1 if style is Style.csv else 0 :]]
+        found = [table for table in made if table.rows] or made
+    found = _kept(_kept(found, "case", names(cases)), "metric", wanted)
     if style is Style.csv and len(found) > 1:
         raise InputError("a CSV file holds one table: choose one with --table")
     if labels is None and style not in (Style.csv, Style.bib) and len(found) > 1:
         for long in [table for table in found if len(table.rows) > _MOST_ROWS_UNASKED]:
-            found.remove(long)
             note(f"Left out {len(long.rows):,} rows: ask for them with --table {long.label}")
-    if style in (Style.tex, Style.bib):
+        found = [table for table in found if len(table.rows) <= _MOST_ROWS_UNASKED]
+    if style is Style.csv:
+        sys.stdout.writelines(formats.csv_lines(found[0]))
+    elif style in (Style.tex, Style.bib):
         print((to_latex if style is Style.tex else to_bibtex)(*found), end="")
     else:
-        render = {"text": formats.to_terminal, "md": formats.to_markdown, "csv": formats.to_csv}
-        print("\n".join(map(render[style], found)), end="")
+        render = formats.to_markdown if style is Style.md else formats.to_terminal
+        print("\n".join(map(render, found)), end="")
 
 
-def _labelled(tables: list[Table], label: str) -> Table:
-    by_label = {table.label: table for table in tables}
-    if label not in by_label:
-        raise InputError(f"there is no table {label!r}: choose from {', '.join(by_label)}")
-    return by_label[label]
+def opened(saved: Path, **options: str | None) -> "Result":
+    """Return a saved result, and a scoring under the options that were given."""
+    from maskgauge.reporting.saved import load_result
+    from maskgauge.reporting.scores.result import ScoredDataset
+
+    result = load_result(saved)
+    given = {name: value for name, value in options.items() if value is not None}
+    if not given:
+        return result
+    if not isinstance(result, ScoredDataset):
+        option = next(iter(given)).replace("_", "-")
+        raise InputError(f"--{option} is for the CSV file of `score`, and {saved} is not one")
+    return result.analysed(**given)
+
+
+def _metric_keys(result: "Result", asked: list[str]) -> list[str]:
+    """Return the metrics' names as the result's tables have them."""
+    from maskgauge.reporting.scores.result import ScoredDataset
+
+    if not isinstance(result, ScoredDataset):
+        return [str(Metric.parse(name)) for name in asked]
+    known = result.grid.metrics
+    keys = {metric: key for key, metric in known.items()}
+    for name in asked:
+        if name not in known and Metric.parse(name) not in keys:
+            raise InputError(f"{name} was not measured: choose from {', '.join(known)}")
+    return [name if name in known else keys[Metric.parse(name)] for name in asked]
+
+
+def _labelled(makers: Mapping[str, Callable[[], Table]], label: str) -> Table:
+    if label not in makers:
+        raise InputError(f"there is no table {label!r}: choose from {', '.join(makers)}")
+    if not (table := makers[label]()).rows:
+        ranked = label in ("winners", "overall", "ranks", "tests")
+        why = ": it takes several methods, and no file that failed" * ranked
+        raise InputError(f"the table {label!r} has no rows{why}")
+    return table
 
 
 def _kept(tables: list[Table], column: str, wanted: list[str] | None) -> list[Table]:
@@ -91,16 +165,20 @@ def _kept(tables: list[Table], column: str, wanted: list[str] | None) -> list[Ta
         return tables
     kept, seen = [], set()
     for table in tables:
-        headings = [each.name for each in table.columns]
-        if column in headings and table.rows:
-            index = headings.index(column)
-            keys = [str(row[index]) for row in table.rows]
-            if column == "metric":  # it may be followed by its unit
-                keys = [key.partition(" ")[0] for key in keys]
-            seen.update(keys)
-            kept.append(
-                replace(table, rows=list(compress(table.rows, (k in wanted for k in keys))))
-            )
+        if table.label == "paper":  # It was made of the wanted metrics, and has no cases.
+            if column == "metric":
+                kept.append(table)
+                seen.update(wanted)
+        elif column in table.names():
+            index, rows = table.names().index(column), []
+            for row in table.rows:
+                key = str(row[index])
+                if column == "metric":  # it may be followed by its unit
+                    key = key.partition(" ")[0]
+                seen.add(key)
+                if key in wanted:
+                    rows.append(row)
+            kept.append(replace(table, rows=rows))
     if not kept:
         raise InputError(f"no table that was asked for has a row for each {column}")
     for name in wanted:

@@ -3,9 +3,9 @@
 import html
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import compress, groupby, islice
 from typing import Any
 
 from maskgauge.core.errors import MaskgaugeError
@@ -13,6 +13,44 @@ from maskgauge.core.errors import MaskgaugeError
 Cell = str | int | float | None
 
 _SHOWN_ROWS = 60
+
+
+class Estimate(str):
+    """A cell that reads ``0.91 ± 0.03 (0.90, 0.92)*``, and whose parts a format may set apart."""
+
+    value: float
+    figures: str
+    interval: str
+    marks: str
+    bold: bool
+
+    @staticmethod
+    def of(
+        value: float, figures: str, interval: str = "", marks: str = "", bold: bool = False
+    ) -> "Estimate":
+        """Return the cell. `value` is the number that it sorts by."""
+        cell = Estimate(f"{figures} {interval}".strip() + marks)
+        cell.value, cell.figures, cell.interval = value, figures, interval
+        cell.marks, cell.bold = marks, bold
+        return cell
+
+
+@dataclass(frozen=True)
+class LazyRows(Sequence[Sequence[Cell]]):
+    """Rows that are made as they are read, so that counting them or taking the first is cheap."""
+
+    length: int
+    make: Callable[[], Iterable[Sequence[Cell]]]
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __iter__(self) -> Iterator[Sequence[Cell]]:
+        return iter(self.make())
+
+    def __getitem__(self, index: Any) -> Any:
+        at = range(self.length)[index]
+        return list(islice(self, at.start, at.stop)) if isinstance(at, range) else self[at:][0]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +90,11 @@ class Table:
         Sentences printed under the table.
     signature
         Lines of ``key=value`` words that say exactly what was measured, and with what.
+    keys
+        How many leading columns name a row. If any do, a table that is too wide continues below,
+        and with two, the first groups the rows.
+    bold
+        What a cell in bold stands for.
     """
 
     label: str
@@ -60,6 +103,8 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     notes: Sequence[str] = ()
     signature: Sequence[str] = ()
+    keys: int = 0
+    bold: str = ""
 
     def texts(self) -> list[list[str]]:
         """Return every cell rounded for reading."""
@@ -76,14 +121,37 @@ class Table:
     def numeric(self) -> list[bool]:
         """Return, for each column, whether it holds numbers."""
         return [
-            any(isinstance(row[index], int | float) for row in self.rows)
+            any(isinstance(row[index], int | float | Estimate) for row in self.rows)
             for index in range(len(self.columns))
+        ]
+
+    def footnotes(self, bold: str = "Bold") -> list[str]:
+        """Return the notes, after one that explains `bold`, a format's sign for emphasis."""
+        return [*[f"{bold}: {self.bold}."] * bool(self.bold), *self.notes]
+
+    def groups(self) -> list[list[Sequence[Cell]]]:
+        """Return the runs of rows that belong together."""
+        runs = groupby(self.rows, lambda row: row[0] if self.keys > 1 else None)
+        return [list(rows) for _, rows in runs]
+
+    def blocks(self, widths: Sequence[int], most: int) -> list["Table"]:
+        """Share out the columns evenly among tables no wider than `most`, each with the keys."""
+        keys, count = self.keys, len(self.columns) - self.keys
+        room = most - sum(widths[:keys])
+        if not keys or sum(widths[keys:]) <= room:
+            return [self]
+        size = math.ceil(count / math.ceil(count / max(room // max(widths[keys:]), 1)))
+        return [
+            self._with([at < keys or start <= at < start + size for at in range(keys + count)])
+            for start in range(keys, keys + count, size)
         ]
 
     def without(self, **idle: bool) -> "Table":
         """Return the table less the named columns that are marked as saying nothing."""
-        kept = [not idle.get(column.name) for column in self.columns]
-        rows = [list(compress(row, kept)) for row in self.rows]
+        return self._with([not idle.get(column.name) for column in self.columns])
+
+    def _with(self, kept: list[bool]) -> "Table":
+        rows = LazyRows(len(self.rows), lambda: (list(compress(row, kept)) for row in self.rows))
         return replace(self, columns=list(compress(self.columns, kept)), rows=rows)
 
     def head(self, count: int, remedy: str) -> "Table":
@@ -99,31 +167,40 @@ class Table:
             import pandas
         except ImportError as error:
             raise MaskgaugeError("to_frame needs pandas: pip install pandas") from error
-        return pandas.DataFrame(self.rows, columns=self.names())
+        return pandas.DataFrame(list(self.rows), columns=self.names())
 
     def to_html(self) -> str:
         """Return an HTML fragment."""
-        styles = [f"text-align:{'right' if numeric else 'left'}" for numeric in self.numeric()]
+        styles = [f' style="text-align:{"right" if one else "left"}"' for one in self.numeric()]
 
-        def row(tag: str, texts: Sequence[str]) -> str:
-            cells = (
-                f'<{tag} style="{style}">{html.escape(text)}</{tag}>'
-                for style, text in zip(styles, texts, strict=True)
-            )
-            return f"<tr>{''.join(cells)}</tr>"
+        def row(cells: Sequence[Cell]) -> str:
+            return f"<tr>{''.join(map(_html_cell, self.columns, styles, cells))}</tr>"
 
+        headings = (
+            f"<th{style}>{html.escape(column.heading)}</th>"
+            for style, column in zip(styles, self.columns, strict=True)
+        )
         return "\n".join(
             [
                 f"<table><caption>{html.escape(self.title)}</caption>",
-                f"<thead>{row('th', [column.heading for column in self.columns])}</thead><tbody>",
-                *(row("td", texts) for texts in self.texts()),
-                "</tbody></table>",
-                *(f"<p>{html.escape(note)}</p>" for note in self.notes),
+                f"<thead><tr>{''.join(headings)}</tr></thead>",
+                *(f"<tbody>{''.join(map(row, rows))}</tbody>" for rows in self.groups()),
+                "</table>",
+                *(f"<p>{html.escape(note)}</p>" for note in self.footnotes()),
                 *(f"<div><small>{html.escape(line)}</small></div>" for line in self.signature),
             ]
         )
 
     _repr_html_ = to_html
+
+
+def _html_cell(column: Column, style: str, cell: Cell) -> str:
+    if not isinstance(cell, Estimate):
+        return f"<td{style}>{html.escape(column.text(cell))}</td>"
+    figures, marks, interval = map(html.escape, (cell.figures, cell.marks, cell.interval))
+    text = f"<strong>{figures}</strong>" if cell.bold else figures
+    text += f"<sup>{marks}</sup>" * bool(marks) + f"<br><small>{interval}</small>" * bool(interval)
+    return f'<td{style} data-value="{cell.value!r}">{text}</td>'
 
 
 class Tabular(ABC):

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from maskgauge.core.errors import InputError, unknown
+from maskgauge.core.kinds import KINDS
 
 AVERAGES = {
     "labels": "the mean over cases for each label, and then over labels",
@@ -80,6 +81,10 @@ class Analysis:
         for name in [*self.weights, *filter(None, [metric])]:
             if name not in metrics:
                 raise InputError(f"cannot rank by {name!r}: the metrics are {', '.join(metrics)}")
+            if name in KINDS and math.isnan(KINDS[name].best):
+                raise InputError(
+                    f"cannot rank by {name!r}: it describes a mask, and scores nothing"
+                )
         if label and labels and label not in labels:
             raise unknown("label", label, labels)
         if self.convention and self.convention not in conventions:

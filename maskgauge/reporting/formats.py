@@ -4,14 +4,17 @@ import csv
 import io
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator
+from itertools import chain
 
 from rich.cells import cell_len
 
-from maskgauge.core.table import Cell, Table
+from maskgauge.core.table import Cell, Column, Estimate, Table
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _UNFOLDED_LINES = 2
+_BOLD = "◄"
+_WIDEST = 130  # characters, for a table that can continue below
 
 
 def printable(text: str) -> str:
@@ -36,16 +39,18 @@ def markdown_text(text: str) -> str:
 def to_markdown(table: Table) -> str:
     """Return the table under its title in bold, with its notes and signature."""
 
-    def row(texts: Sequence[str]) -> str:
-        return f"| {' | '.join(map(markdown_text, texts))} |"
+    def text(column: Column, cell: Cell) -> str:
+        if isinstance(cell, Estimate) and cell.bold:
+            return f"**{cell.figures}**{markdown_text(cell.removeprefix(cell.figures))}"
+        return markdown_text(column.text(cell))
 
     grid = [
-        row([column.heading for column in table.columns]),
+        f"| {' | '.join(markdown_text(column.heading) for column in table.columns)} |",
         f"|{'|'.join('--:' if numeric else '---' for numeric in table.numeric())}|",
-        *map(row, table.texts()),
+        *(f"| {' | '.join(map(text, table.columns, row))} |" for row in table.rows),
     ]
     blocks = [f"**{markdown_text(table.title)}**", "\n".join(grid)]
-    blocks += map(markdown_text, table.notes)
+    blocks += map(markdown_text, table.footnotes())
     if table.signature:
         lines = f"<sub>{'<br>'.join(map(markdown_text, table.signature))}</sub>"
         folded = f"<details><summary>Signature</summary>\n\n{lines}\n\n</details>"
@@ -59,27 +64,53 @@ def csv_cell(cell: Cell) -> Cell:
     return f"'{cell}" if risky else cell
 
 
+class _Fields(dict[Cell, str]):
+    """Each cell as a CSV field. Names recur on every row, so each is quoted once."""
+
+    def __missing__(self, cell: Cell) -> str:
+        if not isinstance(cell, str):
+            return "" if cell is None else str(cell)
+        line = io.StringIO()
+        csv.writer(line, lineterminator="\n").writerow([csv_cell(cell), ""])
+        self[cell] = line.getvalue().removesuffix(",\n")
+        return self[cell]
+
+
+def csv_lines(table: Table) -> Iterator[str]:
+    """Yield the lines of `to_csv`."""
+    field = _Fields().__getitem__
+    return (",".join(map(field, row)) + "\n" for row in chain([table.names()], table.rows))
+
+
 def to_csv(table: Table) -> str:
     """Return the headings and rows at full precision."""
-    text = io.StringIO()
-    rows = [table.names(), *table.rows]
-    csv.writer(text, lineterminator="\n").writerows(map(csv_cell, row) for row in rows)
-    return text.getvalue()
+    return "".join(csv_lines(table))
 
 
 def to_terminal(table: Table) -> str:
     """Return aligned plain text. No cell is cut or wrapped, whatever the window's width."""
-    headings = [column.heading for column in table.columns]
-    rows = [list(map(printable, texts)) for texts in (headings, *table.texts())]
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    numeric = table.numeric()
+    widths = [cell_len(column[0]) + 2 for column in _aligned(table)] if table.keys else []
+    lines = [wrapped(table.title)]
+    for block in table.blocks(widths, _WIDEST):
+        heading, *body = map("  ".join, zip(*_aligned(block), strict=True))
+        lines += ["", heading.rstrip(), "─" * cell_len(heading), *map(str.rstrip, body)]
+    return "\n".join([*lines, *map(wrapped, table.footnotes(_BOLD))]) + "\n"
 
-    def line(texts: Sequence[str]) -> str:
-        gaps = (" " * (width - cell_len(text)) for text, width in zip(texts, widths, strict=True))
-        cells = zip(texts, gaps, numeric, strict=True)
-        return "  ".join(gap + text if right else text + gap for text, gap, right in cells).rstrip()
 
-    heading, *body = map(line, rows)
-    rule = "─" * (sum(widths) + 2 * len(widths) - 2)
-    lines = [printable(table.title), "", heading, rule, *body, *map(printable, table.notes)]
-    return "\n".join(lines) + "\n"
+def _aligned(table: Table) -> list[list[str]]:
+    """Return each column's heading and cells, all of one width. Marks stand clear of the digits."""
+    columns, rows = [], list(table.rows)
+    for at, (column, right) in enumerate(zip(table.columns, table.numeric(), strict=True)):
+        cells = [column.heading, *(row[at] for row in rows)]
+        texts = [printable(column.text(cell)) for cell in cells]
+        marks = [0] * len(cells)
+        for line, cell in enumerate(cells):
+            if isinstance(cell, Estimate):
+                texts[line] += _BOLD * cell.bold
+                marks[line] = len(cell.marks) + cell.bold
+        room = max(marks)
+        texts = [text + " " * (room - own) for text, own in zip(texts, marks, strict=True)]
+        width = max(map(cell_len, texts))
+        gaps = ((" " * (width - cell_len(text)), text) for text in texts)
+        columns.append([gap + text if right else text + gap for gap, text in gaps])
+    return columns

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from maskgauge.core.table import Cell, Table
+from maskgauge.core.table import Cell, Column, Estimate, Table
 from maskgauge.reporting.formats import printable
 
 # LaTeX makes \@nodocument harmless at \begin{document}, which tells the two uses apart.
@@ -18,6 +18,7 @@ _OPENING = r"""% Compile this file as it is, or \input it where booktabs and gra
 _SHRINK_TO_FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
 _WRAP = 36  # characters in a line of a cell
 _PAGE = 36  # lines in one table. A longer one goes on in another.
+_KEYED_PAGE, _WIDEST = 42, 125  # lines and characters, for a table that has keys
 
 _SYMBOLS = {
     **{character: "\\" + character for character in "&%$#_{}"},
@@ -29,7 +30,7 @@ _SYMBOLS = {
     **{"²": "$^2$", "³": "$^3$", "°": r"$^\circ$", "\u00b5": r"$\mu$", "\u03bc": r"$\mu$"},
     **{"α": r"$\alpha$", "σ": r"$\sigma$", "\u2013": r"\textendash{}", "—": r"\textemdash{}"},
     **{"ß": r"\ss{}", "ø": r"\o{}", "Ø": r"\O{}", "æ": r"\ae{}", "Æ": r"\AE{}"},
-    **{"œ": r"\oe{}", "Œ": r"\OE{}", "ł": r"\l{}", "Ł": r"\L{}"},
+    **{"œ": r"\oe{}", "Œ": r"\OE{}", "ł": r"\l{}", "Ł": r"\L{}", "†": r"$\dagger$"},
 }
 # Unicode's combining marks, and the accents that every LaTeX font encoding has for them.
 _ACCENTS = dict(
@@ -66,28 +67,44 @@ def to_latex(*tables: Table) -> str:
 
 
 def _floats(table: Table) -> str:
-    pages = list(_pages(table))
-    alignment = "".join("r" if numeric else "l" for numeric in table.numeric())
+    # An interval goes under its value, unless there is room beside it.
+    stacked = sum(_widths(table, stacked=False)) > _WIDEST
+    blocks = table.blocks(_widths(table, stacked=True), _WIDEST)
+    pages = [(block, rows) for block in blocks for rows in _pages(block, stacked)]
     title = latex_text(table.title)
     lines = []
-    for rows in pages:
+    for number, (block, rows) in enumerate(pages, 1):
+        # Marks hang in the space after their column.
+        right = r"r@{\hspace{2em}}" if table.keys else "r"
+        alignment = "".join(right if numeric else "l" for numeric in block.numeric())
         caption = rf"\caption{{{title}}}\label{{tab:{table.label}}}"
         lines += [
             r"\begin{table}[htbp]",
-            caption if rows is pages[0] else rf"Table~\ref{{tab:{table.label}}}, continued\par",
+            caption if number == 1 else rf"Table~\ref{{tab:{table.label}}}, continued\par",
             r"\smallskip\centering\small\providecommand\resizebox[3]{#3}",
             _SHRINK_TO_FIT,
             rf"\begin{{tabular}}{{{alignment}}}",
             r"\toprule",
-            *_headings(table),
-            r"\midrule",
+            *_headings(block),
             *rows,
             r"\bottomrule",
             r"\end{tabular}}",
-            *(_small_print(table) if rows is pages[-1] else []),
+            *(_small_print(table) if number == len(pages) else []),
             r"\end{table}" + (r"\clearpage" if len(pages) > 1 else ""),
         ]
     return "\n".join(lines) + "\n"
+
+
+def _widths(table: Table, *, stacked: bool) -> list[int]:
+    """Return each column's width in characters, with the space after it."""
+
+    def width(cell: Cell) -> int:
+        if isinstance(cell, Estimate):
+            return max(len(cell.figures), len(cell.interval)) if stacked else len(cell)
+        return min(len(str(cell)), _WRAP)
+
+    columns = zip((column.heading for column in table.columns), *table.rows, strict=True)
+    return [3 + max(map(width, cells)) for cells in columns] if table.keys else []
 
 
 def _headings(table: Table) -> list[str]:
@@ -96,27 +113,60 @@ def _headings(table: Table) -> list[str]:
     return [names, _row(units)] if any(units) else [names]
 
 
-def _pages(table: Table) -> Iterator[list[str]]:
-    rows: list[str] = []
-    used = 0
-    for cells, texts in zip(table.rows, table.texts(), strict=True):
-        height = math.ceil(max(1, *map(len, texts)) / _WRAP)
-        if rows and used + height > _PAGE:
-            yield rows
-            rows, used = [], 0
-        rows.append(_row(list(map(_cell, cells, texts))))
-        used += height
-    yield rows
+def _pages(table: Table, stacked: bool) -> Iterator[list[str]]:
+    """Yield each page's rows. A group that has no room left on one starts the next."""
+    page: list[str] = []
+    used, most = 0, _KEYED_PAGE if table.keys else _PAGE
+    for group in table.groups():
+        heights = [_height(row, stacked) for row in group]
+        for at, (row, height) in enumerate(zip(group, heights, strict=True)):
+            if page and used + (height if at else sum(heights)) > most:
+                yield page
+                page, used = [], 0
+            cells = list(map(_cell, row, table.columns))
+            if not (at and page):
+                page.append(r"\midrule")
+            elif table.keys > 1:
+                cells[0] = ""
+            page += _lines(row, cells, stacked)
+            used += height
+    yield page or [r"\midrule"]
 
 
-def _cell(cell: Cell, text: str) -> str:
+def _height(row: Sequence[Cell], stacked: bool) -> int:
+    if any(isinstance(cell, Estimate) for cell in row):
+        return 1 + (stacked and any(isinstance(one, Estimate) and one.interval for one in row))
+    return math.ceil(max(1, *(len(str(cell)) for cell in row)) / _WRAP)
+
+
+def _lines(row: Sequence[Cell], cells: list[str], stacked: bool) -> list[str]:
+    """Return a row with its estimates' intervals and marks, on one line or two."""
+    under = [""] * len(row)
+    for at, cell in enumerate(row):
+        if isinstance(cell, Estimate):
+            interval = rf"{{\scriptsize {_number(cell.interval)}}}" * bool(cell.interval)
+            under[at], beside = (interval, "") if stacked else ("", interval)
+            marks = cell.marks.strip().replace("†", r"\dagger")
+            cells[at] = f"{cells[at]} {beside}".strip() + rf"\rlap{{$^{{{marks}}}$}}" * bool(marks)
+    return [_row(cells) + "[-2pt]", _row(under) + "[1pt]"] if any(under) else [_row(cells)]
+
+
+def _cell(cell: Cell, column: Column) -> str:
+    text = column.text(cell)
     if cell is None:
         return "--"
+    if isinstance(cell, Estimate):
+        figures = _number(cell.figures)
+        return rf"\textbf{{\boldmath {figures}}}" if cell.bold else figures
     if not isinstance(cell, str):
-        return text.replace("-", "$-$").replace("inf", r"$\infty$")
+        return _number(text)
     if len(text) > _WRAP and " " in text:
         return rf"\parbox[t]{{{_WRAP // 2}em}}{{\raggedright {latex_text(text)}\strut}}"
     return latex_text(text)
+
+
+def _number(text: str) -> str:
+    return text.replace("-", "$-$").replace("inf", r"$\infty$").replace("±", r"$\pm$")
 
 
 def _row(texts: Sequence[str]) -> str:
@@ -124,7 +174,7 @@ def _row(texts: Sequence[str]) -> str:
 
 
 def _small_print(table: Table) -> list[str]:
-    notes = " ".join(map(latex_text, table.notes))
+    notes = " ".join(map(latex_text, table.footnotes()))
     return [
         rf"\par\smallskip\raggedright\footnotesize {notes}\par\smallskip\tiny",
         *(rf"{latex_text(line)}\par" for line in table.signature),

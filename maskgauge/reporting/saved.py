@@ -1,5 +1,8 @@
 """A saved result of any kind, and its tables."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from maskgauge.core.table import Table
@@ -21,6 +24,13 @@ def load_result(path: Path) -> Result:
     if not RUN.holds(path) and (SCORING.holds(path) or path.suffix.lower() == ".csv"):
         return load_scores(path)
     return load_run(path)
+
+
+def table_makers(result: Result, metrics: Sequence[str] = ()) -> dict[str, Callable[[], Table]]:
+    """Return what makes each table, by its label. A scoring's tables cost nothing until then."""
+    if isinstance(result, ScoredDataset):
+        return result.makers(metrics)
+    return {table.label: partial(replace, table) for table in tables(result)}
 
 
 def tables(result: Result) -> list[Table]:

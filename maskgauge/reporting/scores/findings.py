@@ -5,43 +5,43 @@ from collections.abc import Sequence
 
 from maskgauge.datasets.io.image import PIXELS
 from maskgauge.datasets.prepare.pairing import first_of
-from maskgauge.datasets.ranking import Ranking
 from maskgauge.datasets.results import Scores
 from maskgauge.datasets.scoring import GIVEN_UNIT
+from maskgauge.datasets.statistics.averaging import Grid
+from maskgauge.datasets.statistics.ranking import Ranking
 from maskgauge.reporting.scores.gaps import cliff_findings, gap_findings
 from maskgauge.reporting.scores.libraries import library_findings
-from maskgauge.reporting.scores.rankings import ranking_findings
-from maskgauge.reporting.scores.words import counted, listed, place
+from maskgauge.reporting.scores.verdicts import ranking_findings
+from maskgauge.reporting.scores.words import Finding, counted, extent, listed, place
 
 _MOST_NAMED = 3
+_MOST_SENTENCES = 5
 
 
-def findings(scores: Scores, rankings: Sequence[Ranking]) -> list[str]:
+def findings(grid: Grid, rankings: Sequence[Ranking], overall: Sequence[Ranking]) -> list[Finding]:
     """Return every conclusion, and last what was scored."""
+    scores = grid.scores
     return [
-        *_errors(scores),
+        *_errors(grid),
         *_absent_labels(scores),
         *_unshared_labels(scores),
-        *_disjoint_labels(scores),
+        *_disjoint_labels(grid),
         *_default_spacing(scores),
-        *ranking_findings(scores, rankings),
-        *gap_findings(scores),
+        *ranking_findings(grid, rankings, overall),
+        *gap_findings(scores, grid),
         *cliff_findings(scores),
         *library_findings(scores),
-        *_misses(scores),
-        *scores.notes,
-        f"Scored {extent(scores)}. Distances are in {lengths(scores)}.",
+        *_empty_masks(grid, "false-positive", "false positive", "false positives"),
+        *_empty_masks(grid, "miss", "miss", "misses"),
+        *(Finding.of(7, note) for note in scores.notes),
+        Finding.of(0, f"Scored {extent(scores)}.", f"Distances are in {lengths(scores)}."),
     ]
 
 
-def extent(scores: Scores) -> str:
-    """Return how many methods, cases and labels there are."""
-    labels = {entry.label for entry in scores.every_entry()}
-    axes = "/".join(sorted({f"{len(pair.shape)}D" for pair in scores.pairs if pair.shape}))
-    return (
-        f"{counted(len(scores.entries), 'method')} on {counted(len(scores.cases), 'case')} "
-        f"in {axes}, with {counted(len(labels), 'label')}"
-    )
+def gist(found: Sequence[Finding]) -> list[str]:
+    """Return the first sentence of the five weightiest findings, in their own order."""
+    weightiest = sorted(range(len(found)), key=lambda at: -found[at].weight)[:_MOST_SENTENCES]
+    return [found[at].gist for at in sorted(weightiest) if found[at].weight]
 
 
 def lengths(scores: Scores) -> str:
@@ -59,82 +59,76 @@ def lengths(scores: Scores) -> str:
     return f"{scores.unit}, from the headers{' (mm where they name no unit)' * assumed}"
 
 
-def _errors(scores: Scores) -> list[str]:
-    failed = {id(entry.pair) for entry in scores.every_entry() if entry.status == "error"}
-    text = (
-        f"{len(failed):,} of {len(scores.pairs):,} pairs could not be scored and entered no mean."
-    )
-    if len(scores.entries) > 1:
-        text += " The rankings leave those files out for every method."
-    return [text] if failed else []
+def _errors(grid: Grid) -> list[Finding]:
+    failed = {id(entry.pair) for entry in grid.entries(grid.has("error"))}
+    text = f"{len(failed):,} of {len(grid.scores.pairs):,} pairs could not be scored"
+    effect = ", so the methods are not ranked" if len(grid.methods) > 1 else " and entered no mean"
+    return [Finding.of(9, f"{text}{effect}.")] if failed else []
 
 
-def _misses(scores: Scores) -> list[str]:
-    misses = [entry for entry in scores.every_entry() if entry.status == "miss"]
-    if not misses:
+def _empty_masks(grid: Grid, status: str, one: str, several: str) -> list[Finding]:
+    scores, entries = grid.scores, grid.entries(grid.has(status))
+    if not entries:
         return []
     # A missing file is named once, however many labels it lacks.
     sizes = Counter(
         f"{place(scores, one, label=bool(one.pair.prediction or one.pair.organ))} ({one.cause})"
-        for one in misses
+        for one in entries
     )
-    named = list(sizes)[:_MOST_NAMED]
-    if rest := len(misses) - sum(sizes[name] for name in named):
+    named = list(sizes)[: _MOST_NAMED if len(sizes) <= _MOST_NAMED else 1]
+    if rest := len(entries) - sum(sizes[name] for name in named):
         named.append(f"{rest:,} more")
-    absent = sum(pair.prediction is None for pair in scores.pairs)
-    files = (
-        f" {counted(absent, 'prediction file is', 'prediction files are')} missing."
-        if absent
-        else ""
-    )
-    return [f"{counted(len(misses), 'miss', 'misses')}: {listed(named)}.{files}"]
+    text = f"{counted(len(entries), one, several)}: {listed(named)}"
+    absent = sum(pair.prediction is None for pair in scores.pairs) * (status == "miss")
+    files = f"{counted(absent, 'prediction file is', 'prediction files are')} missing"
+    if absent and rest:
+        return [Finding.of(8, f"{text}; {files}.")]
+    return [Finding.of(8 if absent else 5, f"{text}.", f"{files}." * bool(absent))]
 
 
-def _default_spacing(scores: Scores) -> list[str]:
+def _default_spacing(scores: Scores) -> list[Finding]:
     """Point out headers that say what an array saved with ``np.eye(4)`` says."""
     paths = {
         pair.reference.path: None
         for pair in scores.pairs
         if pair.unit_assumed and set(pair.spacing) == {1}
     }
-    if not paths or not any(
-        one.needs_convention for one in scores.settings.parsed_metrics().values()
-    ):
+    metrics = scores.settings.parsed_metrics().values()
+    if not paths or not any(one.needs_convention or one.unit("mm") for one in metrics):
         return []
-    return [
-        f"The spacing of {first_of([*paths])} is 1 with no unit, and was read as 1 mm. "
-        "A file saved without its geometry says the same: check it."
-    ]
+    text = (
+        f"The spacing of {first_of([*paths])} is 1 with no unit and was read as 1 mm: check it, "
+        "for a file saved without its geometry says the same."
+    )
+    return [Finding.of(6, text)]
 
 
-def _disjoint_labels(scores: Scores) -> list[str]:
+def _disjoint_labels(grid: Grid) -> list[Finding]:
     """Point out a method whose masks mostly lie apart from the reference's."""
-    found = []
-    for method, entries in scores.entries.items():
-        shared = [one.score.shared_voxels for one in entries if one.score and one.status == "ok"]
+    for method, entries in grid.scores.entries.items():
+        own = zip(entries, grid.has("ok")[grid.methods.index(method)].tolist(), strict=True)
+        shared = [one.score.shared_voxels for one, ok in own if ok and one.score]
         if shared.count(0) > len(shared) / 2:
-            found.append(
+            text = (
                 f"In {shared.count(0):,} of {counted(len(shared), 'result')}, {method} does not "
-                "overlap the reference at all. Labels are compared by value: check that both "
-                "number and orient them alike."
+                "overlap the reference at all: check that both number and orient labels alike."
             )
-    return found
+            return [Finding.of(8, text)]
+    return []
 
 
-def _absent_labels(scores: Scores) -> list[str]:
+def _absent_labels(scores: Scores) -> list[Finding]:
     """Point out --labels that were written for another numbering."""
     present = {value for pair in scores.pairs for value in pair.present}
     named = {value for values in scores.settings.labels.values() for value in values}
     absent, unused = ([*map(str, sorted(some))] for some in (named - present, present - named))
     if not (absent and 0 < len(unused) <= _MOST_NAMED):
         return []
-    return [
-        f"--labels names {listed(absent)}, which no file holds, and leaves out {listed(unused)}. "
-        "Check that it follows this dataset's numbering."
-    ]
+    text = f"--labels names {listed(absent)}, which no file holds, and leaves out {listed(unused)}."
+    return [Finding.of(8, text, "Check that it follows this dataset's numbering.")]
 
 
-def _unshared_labels(scores: Scores) -> list[str]:
+def _unshared_labels(scores: Scores) -> list[Finding]:
     """Point out classes that a method seems to merge, or to number otherwise (BraTS's 3 was 4)."""
     found = []
     for method, entries in scores.entries.items():
@@ -147,12 +141,12 @@ def _unshared_labels(scores: Scores) -> list[str]:
         if own and len(own) == len(theirs) <= _MOST_NAMED:
             renames = ",".join(f"{old}={new}" for old, new in zip(own, theirs, strict=True))
             found.append(
-                f"Only {method} has label {listed(own)}, and only the reference {listed(theirs)}. "
-                f"If they are one class, pass --map {renames}."
+                f"Only {method} has label {listed(own)}, and only the reference {listed(theirs)}: "
+                f"if they are one class, pass --map {renames}."
             )
         elif theirs and given == {"1"} and not scores.settings.labels and "1" in wanted:
             found.append(
-                f"{method} has only label 1, so the reference's other labels are misses. "
-                f"If it outlines them all, pass --labels all={','.join(['1', *theirs])}."
+                f"{method} has only label 1, so the reference's other labels are misses: "
+                f"if it outlines them all, pass --labels all={','.join(['1', *theirs])}."
             )
-    return found
+    return [Finding.of(8 if at == 0 else 0, text) for at, text in enumerate(found)]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from maskgauge.core.agreement import agree
 from maskgauge.core.table import Table
 from maskgauge.datasets.results import Entry, Scores
-from maskgauge.reporting.scores.words import counted, place, table_of
+from maskgauge.reporting.scores.words import Finding, counted, place, signature, table_of
 
 _VERDICTS = ("equal", "different", "failed", "unsupported", "other on empty")
 
@@ -31,33 +31,44 @@ def _verdicts(scores: Scores, name: str) -> Iterator[tuple[str, Entry, str, floa
 
 def library_faults(scores: Scores) -> list[str]:
     """Return a sentence for each library that departs from its convention on non-empty masks."""
-    findings = []
+    return [
+        f"The real {name} departs from its convention on {count}, such as {metric} of "
+        f"{place(scores, entry)}: {given} against {entry.score.values[name][metric]}."
+        for name, count, entry, metric, given in _examples(scores, "different")
+        if entry.score
+    ]
+
+
+def library_failures(scores: Scores) -> list[str]:
+    """Return a sentence for each library that gave no value for some non-empty masks."""
+    return [
+        f"The real {name} could not run on {count}, such as {metric} of {place(scores, entry)}: "
+        f"{str(reason).rstrip('.')}."
+        for name, count, entry, metric, reason in _examples(scores, "failed")
+    ]
+
+
+def _examples(scores: Scores, verdict: str) -> Iterator[tuple[str, str, Entry, str, float | str]]:
     for name in scores.libraries:
-        faults = [one for one in _verdicts(scores, name) if one[0] in ("different", "failed")]
-        if faults:
-            _, entry, metric, given = faults[0]
-            assert entry.score
-            findings.append(
-                f"The real {name} departs from its convention on {counted(len(faults), 'value')}, "
-                f"such as {metric} of {place(scores, entry)}: {given} against "
-                f"{entry.score.values[name][metric]}."
-            )
-    return findings
+        if found := [one[1:] for one in _verdicts(scores, name) if one[0] == verdict]:
+            yield name, counted(len(found), "value"), *found[0]
 
 
-def library_findings(scores: Scores) -> list[str]:
+def library_findings(scores: Scores) -> list[Finding]:
     equal = sum(one[0] == "equal" for name in scores.libraries for one in _verdicts(scores, name))
     agreement = f"The real libraries give the same values: {equal:,} were compared and are equal."
-    return library_faults(scores) or ([agreement] if equal else [])
+    faults = [Finding.of(9, text) for text in (*library_faults(scores), *library_failures(scores))]
+    return faults or [Finding.of(7, agreement)] * bool(equal)
 
 
 def libraries_table(scores: Scores) -> Table:
     """Return how many of each library's values equal maskgauge's."""
     counts = {name: Counter(one[0] for one in _verdicts(scores, name)) for name in scores.libraries}
-    rows = [
+    rows: list[tuple[str | int, ...]] = [
         (name, library.version, *(counts[name][verdict] for verdict in _VERDICTS))
         for name, library in scores.libraries.items()
     ]
     title = "The real libraries against maskgauge, in values"
     note = "Other on empty: a mask is empty, and the library raises or has its own policy."
-    return table_of(scores, "libraries", title, ("adapter", "version", *_VERDICTS), rows, note)
+    names = ("adapter", "version", *_VERDICTS)
+    return table_of("libraries", title, names, rows, signature(scores), note)

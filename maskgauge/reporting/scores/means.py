@@ -1,39 +1,43 @@
 """The tables of a scoring's values: every row, the means, and what went in."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
+from typing import Any
 
 import numpy as np
 
 from maskgauge.core.empty import POLICIES
-from maskgauge.core.table import Cell, Column, Table
-from maskgauge.datasets.ranking import defined_mean
+from maskgauge.core.table import Cell, LazyRows, Table
+from maskgauge.datasets.analysis import AVERAGES
 from maskgauge.datasets.results import Entry, Scores
+from maskgauge.datasets.statistics.averaging import Grid
+from maskgauge.datasets.statistics.inference import Floats
 from maskgauge.reporting.scores.words import metric_heading, names_of, signature, table_of, unit_of
 
 ROW_COLUMNS = ("method", "case", "label", "convention", "metric", "value", "status")
 
 
-def rows_table(scores: Scores) -> Table:
+def rows_table(grid: Grid) -> Table:
     """Return one row for each method, case, label, convention and metric."""
-    settings = scores.settings
-    units = {metric: unit_of(scores, metric) for metric in settings.metrics}
-    entries = scores.every_entry()
-    values = scores.values(scores.empty).reshape(len(entries), -1)
+    scores, settings = grid.scores, grid.scores.settings
     keys = list(product(settings.conventions, settings.metrics))
-    rows = []
-    for entry, own in zip(entries, values, strict=True):
-        names, status, cause = names_of(entry), entry.status, entry.cause
-        cliffs = entry.score.cliffs if entry.score else ()
-        notes = {(one.convention, one.metric): "on a cliff" for one in cliffs}
-        for key, value in zip(keys, own.tolist(), strict=True):
-            library = _library_cells(entry, *key) if settings.adapters else ()
-            rest = (units[key[1]], scores.empty, notes.get(key, cause), *library)
-            rows.append((*names, *key, value, status, *rest))
+    units = [unit_of(scores, metric) for _, metric in keys]
+
+    def rows() -> Iterator[Sequence[Cell]]:
+        values, empty = grid.all_values().reshape(-1, len(keys)), scores.empty
+        for entry, own in zip(scores.every_entry(), values, strict=True):
+            (method, case, label), status, cause = names_of(entry), entry.status, entry.cause
+            cliffs = entry.score.cliffs if entry.score else ()
+            on_cliff = {(one.convention, one.metric) for one in cliffs}
+            for key, value, unit in zip(keys, own.tolist(), units, strict=True):
+                note = "on a cliff" if cliffs and key in on_cliff else cause
+                row = (method, case, label, key[0], key[1], value, status, unit, empty, note)
+                yield (*row, *_library_cells(entry, *key)) if settings.adapters else row
+
     library_columns = ("library_value", "library_note") if settings.adapters else ()
     columns = (*ROW_COLUMNS, "unit", "empty", "note", *library_columns)
-    return table_of(scores, "scores", "Every value", columns, rows)
+    every = LazyRows(len(grid.methods) * len(grid.case) * len(keys), rows)
+    return table_of("scores", "Every value", columns, every, signature(scores))
 
 
 def _library_cells(entry: Entry, adapter: str, metric: str) -> tuple[Cell, str]:
@@ -41,65 +45,65 @@ def _library_cells(entry: Entry, adapter: str, metric: str) -> tuple[Cell, str]:
     return (None, given) if isinstance(given, str) else (given, "")
 
 
-def means_table(scores: Scores, *, by_label: bool) -> Table:
+def means_table(grid: Grid, *, by_label: bool) -> Table:
     """Return each metric's mean under each convention, with the counts behind it.
 
     A mean that a miss makes infinite is followed by the mean of the rest.
     """
-    settings, statuses = scores.settings, scores.statuses
-    values = {policy: scores.values(policy) for policy in {scores.empty, "exclude"}}
-    methods, first = list(scores.entries), next(iter(scores.entries.values()))
-    groups: dict[str, list[int]] = {}
-    for index, entry in enumerate(first):
-        groups.setdefault(entry.label if by_label else "", []).append(index)
+    scores, average = grid.scores, grid.analysis.average
 
-    def rows_of(method: int, members: list[int], metric: int) -> Iterator[list[Cell]]:
-        status = statuses[method, members]
-        errors = int((status == "error").sum())
-        for policy in dict.fromkeys([scores.empty, "exclude"]):
-            own = values[policy][method, members, :, metric]
-            means = [defined_mean(column) for column in own.T]
-            undefined = int(np.isnan(own).any(axis=1).sum()) - errors
-            cases = len({first[index].pair.case for index in members})
-            counts = [
-                cases,
-                len(members) - errors - undefined,
-                int((status == "miss").sum()),
-                undefined,
-                errors,
-            ]
-            heading = metric_heading(scores, settings.metrics[metric])
-            heading += "" if policy == scores.empty else " without misses"
-            yield [heading, methods[method], *means, *counts]
-            if not (any(map(math.isinf, means)) and (status == "ok").any()):
-                return
+    def summed(chosen: Any) -> Floats:
+        return grid.by_label(chosen) if by_label else chosen.sum(axis=-1, keepdims=True)
 
-    counts = ("cases", "values", "misses", "undefined", "errors")
-    names = ("label", "metric", "method", *settings.conventions, *counts)
-    policy = f"Empty policy '{scores.empty}': {policy_meaning(scores.empty)}."
-    table = Table(
-        label="means-by-label" if by_label else "means",
-        title="Means by label" if by_label else "Means over all cases and labels",
-        columns=[Column(name=name) for name in names],
-        rows=[
-            (label, *row)
-            for label, members in groups.items()
-            for metric in range(len(settings.metrics))
-            for method in range(len(methods))
-            for row in rows_of(method, members, metric)
-        ],
-        notes=[policy],
-        signature=signature(scores),
+    def numbers(metric: str, policy: str) -> tuple[Floats, Floats]:
+        """Return the means and the counts, each as (method, label, column)."""
+        own = [grid.values(metric, name, policy) for name in scores.settings.conventions]
+        samples = (grid.sample(metric, values, empty=policy) for values in own)
+        means = [one.by_label() if by_label else one.overall() for one in samples]
+        undefined = np.isnan(own).any(axis=0)
+        counts = [cases, summed(~undefined), misses, false, summed(undefined) - errors, errors]
+        return np.stack(means, axis=-1), np.stack(counts, axis=-1).astype(int)
+
+    ok, misses, false, errors = (
+        summed(grid.has(status)) for status in ("ok", "miss", "false-positive", "error")
     )
-    return table.without(label=not by_label, method=len(methods) == 1, errors=not scores.errors)
+    cases = np.broadcast_to(np.bincount(grid.label) if by_label else len(grid.cases), ok.shape)
+    blocks = []
+    for metric in grid.metrics:
+        own, heading = numbers(metric, scores.empty), metric_heading(scores, metric)
+        again = np.isinf(own[0]).any(axis=-1) & (ok > 0) & (scores.empty != "exclude")
+        rest = numbers(metric, "exclude") if again.any() else own
+        blocks.append((heading, again, own, rest))
+
+    def rows() -> Iterator[Sequence[Cell]]:
+        for at, label in enumerate(grid.labels if by_label else [""]):
+            for (heading, again, *both), (row, method) in product(blocks, enumerate(grid.methods)):
+                names = (heading, f"{heading} without empty masks")[: 1 + again[row, at]]
+                for name, (means, counts) in zip(names, both, strict=False):
+                    yield label, name, method, *means[row, at].tolist(), *counts[row, at].tolist()
+
+    counts = ("cases", "values", "misses", "false positives", "undefined", "errors")
+    notes = [f"Empty policy '{scores.empty}': {policy_meaning(scores.empty)}."]
+    if average == "pooled" or (len(grid.labels) > 1 and not by_label):
+        notes.append(f"Average '{average}': {AVERAGES[average]}.")
+    table = table_of(
+        "means-by-label" if by_label else "means",
+        "Means by label" if by_label else "Means over all cases and labels",
+        ("label", "metric", "method", *scores.settings.conventions, *counts),
+        LazyRows(sum(ok.size + int(block[1].sum()) for block in blocks), rows),
+        signature(scores, average=average),
+        *notes,
+    )
+    idle = {"false positives": not false.any(), "errors": not scores.errors}
+    return table.without(label=not by_label, method=len(grid.methods) == 1, **idle)
 
 
 def policy_meaning(policy: str) -> str:
     return POLICIES.get(policy, f"a miss lies {policy} away; two empty masks are undefined")
 
 
-def problems_table(scores: Scores) -> Table:
-    """Return every miss, and every pair that could not be scored."""
+def problems_table(grid: Grid) -> Table:
+    """Return every miss and false positive, and every pair that could not be scored."""
 
     def label(entry: Entry) -> str:
         whole_file = entry.score is None or entry.pair.prediction is None
@@ -107,15 +111,11 @@ def problems_table(scores: Scores) -> Table:
 
     found = (
         (entry.pair.method, entry.pair.case, label(entry), entry.status, entry.cause)
-        for entry in scores.every_entry()
-        if entry.status in ("miss", "error")
+        for entry in grid.entries(~grid.has("ok") & ~grid.has("both-empty"))
     )
-    return Table(
-        label="misses",
-        title="Misses, and files that could not be scored",
-        columns=[Column(name=name) for name in ("method", "case", "label", "status", "cause")],
-        rows=list(dict.fromkeys(found)),
-    )
+    title = "Misses, false positives, and files that could not be scored"
+    names = ("method", "case", "label", "status", "cause")
+    return table_of("misses", title, names, list(dict.fromkeys(found)))
 
 
 def inputs_table(scores: Scores) -> Table:
@@ -126,10 +126,5 @@ def inputs_table(scores: Scores) -> Table:
         for pair in scores.pairs
         if (source := getattr(pair, role))
     }
-    return Table(
-        label="inputs",
-        title="Input files",
-        columns=[Column(name="file"), Column(name="sha256")],
-        rows=list(files.items()),
-        notes=["The digest of a detached header covers the header and then its data file."],
-    )
+    note = "The digest of a detached header covers the header and then its data file."
+    return table_of("inputs", "Input files", ("file", "sha256"), list(files.items()), (), note)

@@ -5,18 +5,26 @@ from hashlib import sha256
 
 from maskgauge.core.convention import Convention
 from maskgauge.core.metric import Metric
-from maskgauge.datasets.ranking import RESAMPLES, SIGNIFICANCE, Ranking
+from maskgauge.datasets.analysis import AVERAGES, RANKINGS
 from maskgauge.datasets.results import Scores
-from maskgauge.reporting.scores.findings import extent, lengths
+from maskgauge.datasets.statistics.averaging import Grid
+from maskgauge.datasets.statistics.inference import FEWEST_FOR_MEAN, RESAMPLES, SIGNIFICANCE
+from maskgauge.datasets.statistics.ranking import Ranking
+from maskgauge.reporting.scores.findings import lengths
 from maskgauge.reporting.scores.means import policy_meaning
-from maskgauge.reporting.scores.rankings import MISSES_FIRST
-from maskgauge.reporting.scores.words import counted, listed
+from maskgauge.reporting.scores.rankings import MISSES_FIRST, overall_rule
+from maskgauge.reporting.scores.words import counted, extent, listed
 
+_IN_SLICE = "the centres of foreground voxels with any background neighbour in their slice"
 _CHOICES = {
     "points": {
         "filled": "the centres of all foreground voxels",
         "face-border": "the centres of foreground voxels with a background face neighbour",
         "full-border": "the centres of foreground voxels with any background neighbour",
+        "face-edge-border": "the centres of foreground voxels with a background neighbour across "
+        "a face or an edge",
+        "zyx-slice-border": f"{_IN_SLICE} (slices along the first axis)",
+        "xyz-slice-border": f"{_IN_SLICE} (slices along the last axis)",
         "corner-grid": "the voxel corners on the boundary",
         "mesh": "the marching-squares or marching-cubes boundaries",
         "subvoxel": "sub-voxel estimates of the boundaries",
@@ -24,6 +32,12 @@ _CHOICES = {
     "weights": {
         "unit": "all weighted equally",
         "size": "each weighted by its share of the boundary",
+        "faces": "each weighted by its share of the exposed voxel faces that touch it",
+    },
+    "target": {
+        "same": "",
+        "full-border": "to the other mask's voxels with any background neighbour",
+        "filled": "to any voxel of the other mask",
     },
     "edge": {"border": "", "open": "the image's edge not counting as boundary"},
     "percentile": {
@@ -31,17 +45,20 @@ _CHOICES = {
         "inverse-cdf": "the first distance whose cumulative weight reaches the share",
         "lower": "the order statistic at the index rounded down",
         "rounded-rank": "the order statistic at the nearest rank",
+        "floor-rank": "the order statistic at the rank rounded down",
+        "next-rank": "the order statistic one above the rank rounded down",
     },
     "directions": {
         "max": "taken in each direction, and the larger was kept",
+        "mean": "taken in each direction, and the two were averaged",
         "pooled": "taken over both directions together",
     },
 }
 
 
-def methods_paragraph(scores: Scores, rankings: Sequence[Ranking]) -> str:
+def methods_paragraph(grid: Grid, rankings: Sequence[Ranking]) -> str:
     """Return the paragraph. It states every choice that a reader needs to get the same values."""
-    settings, statuses = scores.settings, scores.statuses
+    scores, settings = grid.scores, grid.scores.settings
     metrics = settings.parsed_metrics()
     sentences = [
         f"We evaluated {extent(scores)}, using maskgauge {scores.version}.",
@@ -70,41 +87,60 @@ def methods_paragraph(scores: Scores, rankings: Sequence[Ranking]) -> str:
     if any(metric.needs_convention for metric in metrics.values()):
         sentences.append(f"Distances are in {lengths(scores)}.")
         sentences += [
-            _convention(name, convention, list(metrics.values()))
+            _convention(name, convention, [one.per_lesion for one in metrics.values()])
             for name, convention in settings.parsed_conventions().items()
         ]
     if scores.libraries:
         used = (f"{one.distribution} {one.version}" for one in scores.libraries.values())
         sentences.append(f"The same masks were also measured with {listed(used)}.")
 
-    misses, empty, errors = (
-        int((statuses == one).sum()) for one in ("miss", "both-empty", "error")
-    )
-    sentences.append(
-        f"Of {counted(statuses.size, 'comparison')}, {misses:,} had one mask empty or missing "
-        f"(a miss) and {empty:,} had both empty. Under the policy '{scores.empty}', "
-        f"{policy_meaning(scores.empty)}. Means leave out undefined values."
-        if misses or empty
-        else "No mask was empty."
-    )
-    if errors:
-        sentences.append(f"{counted(errors, 'comparison')} could not be made and entered no mean.")
-    if rankings:
-        sentences.append("Methods were ranked by their mean over cases and labels.")
-        if errors:
-            sentences.append("A file that failed for one method was left out for all.")
-        if misses and scores.empty != "exclude":
-            sentences.append(MISSES_FIRST)
-    if any(one.tests for one in rankings):
-        sentences.append(
-            f"The ranks' stability was estimated from {RESAMPLES:,} bootstrap resamples of the "
-            "cases, and the leading method was compared with every other by a two-sided Wilcoxon "
-            f"signed-rank test on the cases' means (level {SIGNIFICANCE}, not adjusted)."
-        )
+    sentences += [*_empty_masks(grid), *_statistics(grid, rankings)]
     sentences.append(
         f"The input files have a joint SHA-256 digest that starts {_joint_digest(scores)}."
     )
     return " ".join(sentences)
+
+
+def _empty_masks(grid: Grid) -> list[str]:
+    misses, false, empty, errors = (
+        int(grid.has(one).sum()) for one in ("miss", "false-positive", "both-empty", "error")
+    )
+    policy = grid.scores.empty
+    return [
+        f"Of {counted(grid.has('ok').size, 'comparison')}, {misses:,} had the prediction empty or "
+        f"missing (a miss), {false:,} the reference empty (a false positive, whose distances are a "
+        f"miss's) and {empty:,} both. Under the policy '{policy}', {policy_meaning(policy)}. "
+        "Means leave out undefined values."
+        if misses or false or empty
+        else "No mask was empty.",
+        *[f"{counted(errors, 'comparison')} could not be made and entered no mean."] * bool(errors),
+    ]
+
+
+def _statistics(grid: Grid, rankings: Sequence[Ranking]) -> list[str]:
+    analysis, cases, sentences = grid.analysis, len(grid.cases), []
+    if cases > 1 and (len(grid.labels) > 1 or analysis.average == "pooled"):
+        sentences.append(f"A method's score is {AVERAGES[analysis.average]}.")
+    if analysis.summary == "median" and cases > 1:
+        sentences.append("A median's 95% confidence interval comes from the order statistics.")
+    elif cases >= FEWEST_FOR_MEAN:
+        sentences.append(
+            "Each end of a mean's 95% confidence interval is the farther of Student's and the "
+            f"studentized bootstrap's ({RESAMPLES:,} resamples of the cases)."
+        )
+    if rankings:
+        sentences.append(f"On each metric, methods were ranked by {RANKINGS[analysis.ranking]}.")
+        if (grid.has("miss") | grid.has("false-positive")).any() and grid.scores.empty != "exclude":
+            sentences.append(MISSES_FIRST)
+        if analysis.weights or analysis.tie_break:
+            sentences.append(overall_rule(grid))
+    if rankings and cases > 1:
+        sentences.append(
+            f"The ranks' stability was estimated from {RESAMPLES:,} bootstrap resamples of the "
+            "cases, and all pairs of methods were compared by two-sided Wilcoxon signed-rank tests "
+            f"on the cases' means (level {SIGNIFICANCE}, with Holm's correction for each metric)."
+        )
+    return sentences
 
 
 def _metric(scores: Scores, name: str, metric: Metric) -> str:
@@ -123,7 +159,7 @@ def _convention(name: str, convention: Convention, metrics: Sequence[Metric]) ->
         return ", ".join(filter(None, found))
 
     norm = convention.distance.replace("euclidean", "Euclidean")
-    points = words("points", "weights", "edge")
+    points = words("points", "weights", "edge", "target")
     text = f"Under the convention '{name}', {norm} distances ran between {points}"
     if any(metric.kind == "hd" and metric.parameter is not None for metric in metrics):
         text += f"; a percentile was {words('percentile', 'directions')}"

@@ -1,10 +1,14 @@
 """How the sentences and tables of a scoring name things."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import TypeVar
 
 from maskgauge.core.signature import signature as line
 from maskgauge.core.table import Cell, Column, Table
 from maskgauge.datasets.results import Entry, Scores
+
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
 
 CHOICE_NAMES = {
     "weights": "weights",
@@ -14,7 +18,22 @@ CHOICE_NAMES = {
     "distance": "norm",
     "edge": "image edge",
     "nsd": "nsd rule",
+    "target": "target points",
 }
+
+
+class Finding(str):
+    """A conclusion. A summary has room for the weightiest few, and for their first sentences."""
+
+    gist: str
+    weight: int
+
+    @staticmethod
+    def of(weight: int, gist: str, detail: str = "") -> "Finding":
+        """Return a finding of weight 0 to 9. `gist` is one sentence."""
+        finding = Finding(f"{gist} {detail}".strip())
+        finding.weight, finding.gist = weight, gist
+        return finding
 
 
 def counted(count: int, one: str, several: str = "") -> str:
@@ -27,9 +46,25 @@ def listed(words: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups: dict[Key, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
+def extent(scores: Scores) -> str:
+    """Return how many methods, cases and labels there are."""
+    labels = {entry.label for entry in next(iter(scores.entries.values()))}
+    axes = "/".join(sorted({f"{len(pair.shape)}D" for pair in scores.pairs if pair.shape}))
+    return (
+        f"{counted(len(scores.entries), 'method')} on {counted(len(scores.cases), 'case')} "
+        f"in {axes}, with {counted(len(labels), 'label')}"
+    )
+
+
 def unit_of(scores: Scores, metric: str) -> str:
-    power = scores.settings.parsed_metrics()[metric].length_power
-    return ["", scores.unit, f"{scores.unit}^2"][power]
+    return scores.settings.parsed_metrics()[metric].unit(scores.unit)
 
 
 def metric_heading(scores: Scores, metric: str) -> str:
@@ -55,29 +90,30 @@ def place(scores: Scores, entry: Entry, *, label: bool = True) -> str:
     return " ".join(parts)
 
 
-def signature(scores: Scores, empty: bool = True) -> list[str]:
-    """Return a line for each convention, with its library if the real one was run."""
+def signature(scores: Scores, only: str = "", *, empty: bool = True, **stated: str) -> list[str]:
+    """Return a line for each convention, or `only` one, with its library if that was run."""
+    policy = scores.empty if empty else None
     return [
         line(
             line(convention=None if "=" in name else name),
-            line(choices, empty=scores.empty if empty else None, maskgauge=scores.version),
+            line(choices, empty=policy, **stated, maskgauge=scores.version),
             scores.libraries[name].signature if name in scores.libraries else "",
         )
         for name, choices in scores.settings.conventions.items()
+        if only in ("", name)
     ]
 
 
 def table_of(
-    scores: Scores,
     label: str,
     title: str,
     names: Iterable[str],
     rows: Sequence[Sequence[Cell]],
+    signed: Sequence[str] = (),
     *notes: str,
-    empty: bool = True,
 ) -> Table:
-    """Return a signed table. Unless `empty`, its rows name their own empty policy."""
-    columns, signed = [Column(name=name) for name in names], signature(scores, empty)
+    """Return a table whose columns need nothing but their names."""
+    columns = [Column(name=name) for name in names]
     return Table(
         label=label, title=title, columns=columns, rows=rows, notes=notes, signature=signed
     )

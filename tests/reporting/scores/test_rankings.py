@@ -33,20 +33,22 @@ def test_a_ranking_that_flips_between_conventions_is_said_first(flipping, maskga
         "The paired test of strays and shifted on hd95 changes its verdict with the convention: "
         "strays is better under monai and medpy; shifted is better under deepmind."
     ) in text
-    assert "hd95 any strays (100%) strays (100%) shifted (100%)" in text
+    winners = mg.score(*flipping).tables()[0]
+    assert ["hd95", "any", "strays (100%)", "strays (100%)", "shifted (100%)"] in winners.rows
 
 
 def test_a_ranking_that_holds_is_said_to(flipping):
     assert mg.score(*flipping, metrics=["hd", "dice"]).findings[:2] == [
-        "The winner is the same under every convention: shifted on hd; strays on dice.",
-        "No paired test's verdict changes with the convention.",
+        "Under monai, the winner is shifted on hd (a significant lead); "
+        "strays on dice (a significant lead).",
+        "The winner is the same under every convention and average.",
     ]
 
 
 def test_no_winner_is_said_to_survive_a_choice_that_was_not_varied(flipping):
-    for options in ({"metrics": "dice"}, {"metrics": "assd", "conventions": "monai"}):
-        winner, _ = mg.score(*flipping, **options).findings
-        assert winner == f"The winner is strays on {options['metrics']}."
+    winner, _ = mg.score(*flipping, metrics="assd", conventions="monai").findings
+    assert winner == "The winner is strays on assd (a significant lead)."
+    assert "convention" not in " ".join(mg.score(*flipping, metrics="dice").findings)
 
 
 def test_metrics_whose_winner_changes_alike_share_a_sentence(flipping):
@@ -69,12 +71,76 @@ def test_a_miss_changes_the_winner_with_the_policy_and_never_helps_by_default(fl
     assert first.winners == ("strays",)
 
 
-def test_a_bad_file_takes_its_case_out_of_every_methods_rank(flipping):
-    (flipping[1][0] / "7.npy").write_text("")
+def test_no_winner_is_named_while_a_file_has_failed(flipping):
+    (flipping[1][1] / "7.npy").write_text("")
     with pytest.warns(UserWarning, match="could not be scored"):
-        ranking = mg.score(*flipping, metrics="hd").rankings[0]
-    assert ranking.standings["shifted"].mean == np.mean(range(2, 9))
-    assert ranking.tests[0].cases == 7
+        result = mg.score(*flipping)
+    result = result.analysed(weights="dice,hd")
+    assert result.findings[0] == "1 of 16 pairs could not be scored, so the methods are not ranked."
+    assert result.rankings == result.overall == []
+    tables = {table.label: table for table in result.tables()}
+    assert not {"ranks", "tests", "overall"} & set(tables)
+    assert {cell for row in tables["winners"].rows for cell in row[2:]} == {"not ranked"}
+    assert {cell for row in tables["intervals"].rows for cell in row[-2:]} == {""}
+    assert "shifted (1 file failed)" in str(result)
+    assert not any(word in str(result) for word in ("winner", "best", "◄", "*"))
+    assert "**0" not in mg.to_markdown(tables["paper"])
+
+
+def shifts(folder, **methods):
+    """Score squares that each method has moved by so many pixels in each case."""
+    square = np.zeros((12, 90), bool)
+    square[1:11, 1:11] = True
+    for name, moves in {"ref": [0] * len(methods["a"]), **methods}.items():
+        for case, move in enumerate(moves):
+            npy(folder / name / f"{case}.npy", np.roll(square, move, 1))
+    given = [folder / name for name in methods]
+    return mg.score(folder / "ref", given, metrics="hd", conventions="monai")
+
+
+def test_a_winner_that_loses_its_test_is_said_to(tmp_path):
+    result = shifts(tmp_path, a=[3] * 20, b=[60, 61] + [1] * 18)
+    p = stats.wilcoxon([57, 58] + [-2] * 18).pvalue
+    assert result.summary == [
+        "On hd, a has the best mean, but the paired test significantly favours b, "
+        f"which is better in 18 of 20 cases (p = {p:.1g})."
+    ]
+    assert result.rankings[0].tests[0].better == "b"
+    assert result.analysed(ranking="rank-then-aggregate").rankings[0].winners == ("b",)
+    assert result.analysed(ranking="significance").rankings[0].winners == ("b",)
+
+
+@pytest.mark.parametrize(
+    ("methods", "verdict"),
+    [
+        ({"a": [1, 5] * 5, "b": [4, 3] * 5}, " (not a significant lead)"),
+        ({"a": [1] * 5, "b": [4] * 5}, ", but 5 cases are too few for any lead to be significant"),
+        ({"a": [1] * 6, "b": [4] * 6}, " (a significant lead)"),
+        (
+            {"a": [1] * 6, "b": [4] * 6, "c": [9] * 6},
+            ", but 6 cases are too few for any lead to be significant",
+        ),
+        (
+            {"a": [1, 5] * 5, "b": [4, 3] * 5, "c": [9] * 10},
+            " (its lead over the closest is not significant)",
+        ),
+    ],
+)
+def test_a_lead_is_said_to_be_significant_or_not(methods, verdict, tmp_path):
+    assert shifts(tmp_path, **methods).summary == [f"The winner is a on hd{verdict}."]
+
+
+def test_conventions_are_said_to_agree_only_if_they_do(tmp_path):
+    def said(reference, prediction):
+        paths = npy(tmp_path / "r.npy", reference), npy(tmp_path / "p.npy", prediction)
+        return mg.score(*paths, metrics="hd", conventions=["segmetrics", "medpy"]).summary
+
+    full = np.ones((6, 6), bool)
+    assert said(full, full & (np.arange(6) < 3)) == [
+        "The conventions differ most on the hd of label 1: inf px under segmetrics and 3 px under "
+        "medpy."
+    ]
+    assert said(np.pad(full, 2), np.pad(full, (1, 3))) == ["The conventions agree on every value."]
 
 
 def test_the_bootstrap_and_the_test_take_cases_and_not_labels(tmp_path):

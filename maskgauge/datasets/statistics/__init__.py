@@ -1,0 +1,1 @@
+"""From a scoring's values to means, intervals, tests and ranks."""

@@ -1,0 +1,159 @@
+"""Paired tests and confidence intervals, for many samples at once: one in each row."""
+
+import itertools
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+RESAMPLES = 1000
+SIGNIFICANCE = 0.05
+FEWEST_FOR_MEAN = 10
+
+# SciPy's own limits: it enumerates the signs of tied samples up to the first size, and has the
+# exact distribution of untied ones up to the second.
+_ENUMERATED, _EXACT = 13, 50
+_TAILS = (SIGNIFICANCE / 2, 1 - SIGNIFICANCE / 2)
+
+
+def ratio(above: Any, below: Any) -> Floats:
+    """Divide, with 0/0 as NaN and no warning."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.asarray(np.divide(above, below))
+
+
+@lru_cache(maxsize=2)
+def resamples(cases: int) -> Floats:
+    """Return how often each bootstrap resample draws each case, as (case, resample)."""
+    draws = np.random.default_rng(0).multinomial(cases, np.full(cases, 1 / cases), RESAMPLES)
+    return np.array(draws.T, float, order="C")
+
+
+def signed_rank_tests(differences: Floats) -> tuple[Floats, NDArray[np.bool_]]:
+    """Return each row's two-sided Wilcoxon p-value, and whether its positive ranks weigh more.
+
+    Each p-value is that of ``scipy.stats.wilcoxon`` on the row without its zeros and NaNs.
+    """
+    # Equal but for rounding is tied.
+    rows = np.nan_to_num(differences).astype(np.float32).astype(float)
+    sizes = np.count_nonzero(rows, axis=1)
+    p, positive = np.ones(len(rows)), np.zeros(len(rows))
+    if (sizes > 1).any():
+        from scipy import stats
+
+        large = sizes > _EXACT
+        for size in np.unique(sizes[~large & (sizes > 1)]).tolist():
+            chosen = np.flatnonzero(sizes == size)
+            own = rows[chosen][rows[chosen] != 0].reshape(-1, size)
+            ranks = stats.rankdata(np.abs(own), axis=1)
+            positive[chosen] = (ranks * (own > 0)).sum(axis=1)
+            if size <= _ENUMERATED:
+                p[chosen] = _enumerated(ranks, positive[chosen])
+                continue
+            tied = (np.diff(np.sort(ranks)) == 0).any(axis=1)
+            large[chosen[tied]] = True
+            if not tied.all():
+                p[chosen[~tied]] = stats.wilcoxon(own[~tied], method="exact", axis=1).pvalue
+        if large.any():
+            found = stats.wilcoxon(rows[large], alternative="greater", method="approx", axis=1)
+            p[large], positive[large] = 2 * stats.norm.sf(abs(found.zstatistic)), found.statistic
+    return p, positive > sizes * (sizes + 1) / 4
+
+
+def _enumerated(ranks: Floats, positive: Floats) -> Floats:
+    """Try every sign on all rows in one product, where SciPy would take each row in turn."""
+    size = ranks.shape[1]
+    signs = (np.arange(2**size) >> np.arange(size)[:, None]) & 1
+    smaller = np.minimum(positive, ranks.sum(axis=1) - positive)
+    as_extreme = ranks @ signs.astype(float) <= smaller[:, None]
+    return np.asarray(np.minimum(2 * as_extreme.mean(axis=1), 1))
+
+
+def resampled_signed_ranks(differences: Floats, weights: Floats) -> Floats:
+    """Return the signed-rank z of one sample under each column of `weights`, (case, resample).
+
+    A case that is drawn several times ties with itself, so one sort serves every resample.
+    """
+    row = np.nan_to_num(differences).astype(np.float32)
+    order = np.flatnonzero(row)[np.argsort(np.abs(row[row != 0]))]
+    sizes = np.abs(row[order])
+    drawn = weights[order]
+    below = np.vstack([np.zeros(weights.shape[1]), drawn.cumsum(axis=0)])
+    first, last = (np.searchsorted(sizes, sizes, side) for side in ("left", "right"))
+    ranks = (below[first] + below[last] + 1) / 2
+    drawn *= ranks
+    spread = np.sqrt(np.einsum("cr,cr->r", drawn, ranks))
+    return np.nan_to_num(ratio(np.sign(row[order]) @ drawn, spread))
+
+
+def holm(p: Floats) -> Floats:
+    """Adjust the p-values along the last axis by Holm's step-down method."""
+    order = np.argsort(p)
+    steps = np.take_along_axis(p, order, -1) * np.arange(p.shape[-1], 0, -1)
+    adjusted = np.empty_like(p)
+    np.put_along_axis(adjusted, order, np.minimum(np.maximum.accumulate(steps, -1), 1), -1)
+    return adjusted
+
+
+def fewest_cases(tests: int) -> int:
+    """Return how many cases it takes for one of so many signed-rank tests to be significant."""
+    return next(size for size in itertools.count(1) if tests * 2 / 2**size < SIGNIFICANCE)
+
+
+def mean_intervals(values: Floats) -> Floats:
+    """Return the 95% confidence interval of each row's mean, as (2, row), or NaN if withheld.
+
+    Each end is the farther of Student's and the studentized bootstrap's, which follows a skewed
+    sample's long tail. NaN values are left out.
+    """
+    defined = ~np.isnan(values)
+    sizes = defined.sum(axis=1)
+    if (sizes < FEWEST_FOR_MEAN).all():
+        return np.full((2, len(values)), np.nan)
+    from scipy import stats
+
+    means = ratio(np.nansum(values, axis=1), sizes)
+    centred = np.where(defined, values - means[:, None], 0)
+    variance = ratio((centred**2).sum(axis=1), sizes - 1)
+    drawn, first, second = np.array([defined, centred, centred**2]) @ resamples(values.shape[1])
+    spread = second - ratio(first**2, drawn)
+    # A resample of one value has no spread, whatever rounding leaves of it.
+    spread[spread <= 1e-9 * second] = 0
+    studentized = np.nan_to_num(ratio(first, np.sqrt(ratio(spread * drawn, drawn - 1))))
+    low, high = np.quantile(studentized, _TAILS, axis=1, method="nearest")
+    student = stats.t.isf(SIGNIFICANCE / 2, np.maximum(sizes - 1, 1))
+    reach = np.array([-np.maximum(high, student), np.maximum(-low, student)])
+    # Nearly all values alike say nothing of how far the others lie.
+    known = (sizes >= FEWEST_FOR_MEAN) & (variance > 1e-24 * means**2) & (abs(reach) < 1e9).all(0)
+    return np.asarray(means + np.where(known, reach, np.nan) * np.sqrt(ratio(variance, sizes)))
+
+
+def quantiles(values: Floats, shares: tuple[float, ...]) -> Floats:
+    """Return the quantiles of each row's values that are not NaN, as (share, row).
+
+    They are interpolated linearly, and are infinite only where an infinite value has a part.
+    """
+    ordered = np.sort(values)
+    at = np.multiply.outer(shares, np.maximum((~np.isnan(values)).sum(axis=1) - 1, 0))
+    below, above = (
+        ordered[np.arange(len(values)), end(at).astype(int)] for end in (np.floor, np.ceil)
+    )
+    with np.errstate(invalid="ignore"):
+        return np.where(below == above, below, below + (above - below) * (at % 1))
+
+
+def median_intervals(values: Floats) -> Floats:
+    """Return the 95% confidence interval of each row's median, as (2, row), or NaN if withheld.
+
+    Its ends are the order statistics that the binomial distribution gives, whatever the values'
+    own. Fewer than six values have none.
+    """
+    from scipy import stats
+
+    ordered, sizes = np.sort(values), (~np.isnan(values)).sum(axis=1)
+    outside = stats.binom.ppf(SIGNIFICANCE / 2, np.maximum(sizes, 1), 0.5).astype(int) - 1
+    ends = np.clip([outside, sizes - 1 - outside], 0, values.shape[1] - 1)
+    return np.where(outside >= 0, ordered[np.arange(len(values)), ends], np.nan)
