@@ -25,8 +25,8 @@ FORMATS = {
 }
 
 _DICOM = (
-    "Convert a DICOM SEG with dcmqi: segimage2itkimage --inputDICOM SEG.dcm --outputDirectory OUT "
-    "--mergeSegments. Convert an RTSTRUCT with plastimatch convert --input RTSTRUCT.dcm "
+    "Convert a DICOM SEG with dcmqi: segimage2itkimage --inputDICOM SEG.dcm --outputDirectory . "
+    "--mergeSegments. Convert an RTSTRUCT with: plastimatch convert --input RTSTRUCT.dcm "
     "--referenced-ct SCAN_FOLDER --output-prefix OUT --prefix-format nrrd"
 )
 _ARRAYS = ".mat .h5 .hdf5 .hdf .he5 .pt .pth .pkl .pickle .safetensors .b2nd .zarr .n5"

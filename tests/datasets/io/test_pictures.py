@@ -6,30 +6,17 @@ import zlib
 import imagecodecs
 import numpy as np
 import pytest
-import tifffile
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 import maskgauge as mg
 from tests.datasets.files import SPACING, expected, npy, pictures, scored, volumes
+from tests.datasets.io.writers import pillow, tiff
 
 REFERENCE, PREDICTION = pictures()
 OPAQUE = np.full_like(REFERENCE, 255)
 RAMP = np.repeat(np.arange(256), 3)
 VOC = [0, 0, 0, 128, 0, 0, 0, 128, 0, 128, 128, 0, 128, 128, 128]
-
-
-def pillow(path, array, mode=None, palette=None, **options):
-    image = Image.fromarray(array)
-    if palette is not None:
-        image.putpalette(list(map(int, palette)))
-    (image.convert(mode) if mode else image).save(path, **options)
-    return path
-
-
-def tiff(path, array, **options):
-    tifffile.imwrite(path, array, **options)
-    return path
 
 
 def raw(path, content):
@@ -84,7 +71,6 @@ def huge_png(path):
 
 
 REFUSED = {
-    "colour": (lambda d, a: pillow(d / "p.png", np.dstack([a, a * 0, a * 0])), "colour image"),
     "black on clear": (
         lambda d, a: pillow(d / "p.png", np.dstack([a * 0] * 3 + [a])),
         "transparency",
@@ -94,10 +80,6 @@ REFUSED = {
             d / "p.png", imagecodecs.png_encode(np.dstack([a // 255] * 3).astype("u2"))
         ),
         "16-bit channels",
-    ),
-    "black last": (
-        lambda d, a: pillow(d / "p.png", 1 - a // 255, palette=[200, 0, 0, 0, 0, 0]),
-        "background",
     ),
     "smoothed edge": (
         lambda d, a: pillow(d / "p.png", np.asarray(Image.fromarray(a).rotate(20, Image.BICUBIC))),

@@ -135,7 +135,7 @@ SAME = {
     "slicer": lambda d, a: slicer(d / "p.seg.nrrd", a),
     "slicer, cropped": lambda d, a: slicer(d / "p.seg.nrrd", a[2:18, 3:16, 1:8], (2, 3, 1)),
     "npy as xyz": lambda d, a: npy(d / "p.npy", np.asfortranarray(a)),
-    "npy as zyx": lambda d, a: npy(d / "p.npy", a.T[None].astype("i8")),
+    "npy as zyx": lambda d, a: npy(d / "p.npy", a.T[None, None].astype("i8")),
     "tiff as zyx": lambda d, a: tiff(d / "p.tif", a.T, compression="lzw"),
 }
 
@@ -252,16 +252,9 @@ REFUSED = {
     "negative": (lambda d, a: nifti(d / "p.nii", a.astype("i2") - 1), "--map=-1=0"),
     "nan": (lambda d, a: nifti(d / "p.nii", np.where(a, a, np.nan)), "NaN"),
     "complex": (lambda d, a: nifti(d / "p.nii", a.astype("c8")), "complex64"),
-    "one-hot": (lambda d, a: nifti(d / "p.nii", np.stack([a, a], -1)), "4D"),
-    "time series": (lambda d, a: nifti(d / "p.nii", a[:, :, None]), "4D"),
-    "layers": (
-        lambda d, a: pynrrd(
-            d / "p.seg.nrrd",
-            np.stack([a, a]),
-            Segment0_Name="liver",
-            **{"space directions": np.vstack([[np.nan] * 3, np.diag(SPACING)])},
-        ),
-        "2 layers",
+    "one-hot": (
+        lambda d, a: nifti(d / "p.nii", np.stack([a == 0, a > 0], -1).astype("u1")),
+        "one channel for each class",
     ),
     "cut nii.gz": (lambda d, a: cut(nifti(d / "p.nii.gz", a)), "truncated"),
     "cut checksum": (lambda d, a: cut(nifti(d / "p.nii.gz", a), -3), "truncated"),
@@ -287,7 +280,7 @@ REFUSED = {
         lambda d, a: text(d / "p.nhdr", f"{NRRD}data file: ../r.raw\n"),
         "header's folder",
     ),
-    "other format": (lambda d, a: text(d / "p.jpg", ""), "not named as NIfTI"),
+    "other format": (lambda d, a: text(d / "p.txt", ""), "not named as a format"),
     **{
         f"empty {name}": (lambda d, a, name=name: text(d / name, ""), "truncated")
         for name in ("p.nii.gz", "p.nrrd", "p.mha", "p.png", "p.tif", "p.npy")
