@@ -14,7 +14,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from maskgauge._version import __version__
-from maskgauge.cli import audit, comparing, match, report, run, score, table
+from maskgauge.cli import audit, comparing, match, pin, report, run, score, table
 from maskgauge.cli import list as catalogue
 from maskgauge.core.errors import MaskgaugeError
 
@@ -60,6 +60,7 @@ app = typer.Typer(
 )
 _VERBS: dict[str, Callable[..., None]] = {
     **{"list": catalogue.main, "run": run.main, "table": table.main, "report": report.main},
+    **{"pin": pin.main},
     **{"check": comparing.check, "diff": comparing.diff, "drift": comparing.drift},
     **{"score": score.main, "audit": audit.main, "match": match.main},
 }

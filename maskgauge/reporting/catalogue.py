@@ -23,9 +23,10 @@ def catalogue() -> list[Table]:
     return [
         _table(
             "metrics",
-            ["metric", "value"],
-            ((name, row.formula) for name, row in KINDS.items()),
-            "Add :from-ref or :from-pred for one direction.",
+            ["metric", "family", "value"],
+            ((name, row.family, row.formula) for name, row in KINDS.items()),
+            "Add :from-ref or :from-pred to a distance for one direction.",
+            "A metric of two masks has a mean over lesions too: lesion-dice, lesion-hd95 and so on.",
             f"Also, {aliases}.",
         ),
         _table(

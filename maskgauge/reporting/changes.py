@@ -10,7 +10,7 @@ from typing import get_args
 from maskgauge.adapters.table import REFERENCE
 from maskgauge.core.errors import MaskgaugeError
 from maskgauge.core.table import Column, Table
-from maskgauge.harness.drift.comparison import DRIFT, Cause, Comparison, Step, Verdict
+from maskgauge.harness.drift.comparison import DRIFT, Cause, Change, Comparison, Step, Verdict
 from maskgauge.harness.drift.conditions import ANYWHERE
 from maskgauge.harness.runs.run import shown
 from maskgauge.reporting.formats import markdown_text, printable, wrapped
@@ -181,11 +181,10 @@ def _counts(step: Step) -> str:
 def _imported(step: Step) -> str:
     """Say what was really imported, and what else differs between the two sides."""
     old, new = step.old_library, step.new_library
-    if (old.version, old.source) == (new.version, new.source):
-        parts = [f"{step.distribution} {old.version} ({old.source[:8]}) on both sides"]
-    else:
-        sides = (f"{each.version} ({each.source[:8]})" for each in (old, new))
-        parts = [f"{step.distribution} {' → '.join(sides)}"]
+    # A function has a digest, but no version.
+    first, second = (f"{each.version} ({each.source[:8]})".strip() for each in (old, new))
+    sides = f"{first} on both sides" if first == second else f"{first} → {second}"
+    parts = [f"{step.distribution} {sides}"]
     before, after = ({"Python": each.python, **each.dependencies} for each in (old, new))
     parts += [
         f"{name} {version} → {after[name]}"
@@ -198,7 +197,14 @@ def _imported(step: Step) -> str:
 def _sentences(cause: Cause) -> list[str]:
     cases = len({change.case for change in cause.changes})
     told = f"{', '.join(cause.metrics)}: {explanation(cause)} ({cases} case{'s' * (cases > 1)})."
-    return [told, f"Smallest: {example(cause)}."] if cause.drifted else [told]
+    if not cause.drifted:
+        return [told]
+    sentences = [told, f"Smallest: {example(cause)}."]
+    moved = [each for each in cause.changes if each.verdict == "value changed"]
+    largest = max(moved, key=lambda each: abs(each.new.value - each.old.value), default=None)
+    if largest and largest is not cause.changes[0]:
+        sentences.append(f"Largest change: {_told(largest)}.")
+    return sentences
 
 
 def explanation(cause: Cause) -> str:
@@ -221,7 +227,10 @@ def _transitions(cause: Cause) -> str:
 
 def example(cause: Cause) -> str:
     """Return the change on the smallest input."""
-    change = cause.changes[0]
+    return _told(cause.changes[0])
+
+
+def _told(change: Change) -> str:
     return f"{change.metric} of {change.case}, {change.old} → {change.new}"
 
 

@@ -1,4 +1,4 @@
-"""What ``maskgauge run`` prints: what to conclude, and then the few tables that show it."""
+"""What ``run`` and ``pin`` print: what to conclude, and then the few tables that show it."""
 
 import math
 from collections.abc import Sequence
@@ -7,11 +7,11 @@ from dataclasses import replace
 from maskgauge.core.agreement import TOLERANCES
 from maskgauge.core.convention import PRESETS
 from maskgauge.core.metric import Metric
-from maskgauge.core.table import Table
+from maskgauge.core.table import Cell, Column, Table
 from maskgauge.harness.runs.run import Run, Series, short_name
 from maskgauge.reporting import runs
 from maskgauge.reporting.formats import to_terminal, wrapped
-from maskgauge.reporting.scores.words import listed
+from maskgauge.reporting.scores.words import counted, listed
 
 _RAISES = "no value"
 
@@ -25,7 +25,38 @@ def run_text(run: Run) -> str:
     tables = [table for table in tables if table.rows] or [run.table()]
     versions = (f"{each.library.distribution} {each.library.version}" for each in run.series)
     measured = wrapped(f"Measured: {', '.join(dict.fromkeys(map(str.strip, versions)))}.")
-    return "\n".join([opening, *map(to_terminal, tables), measured, ""])
+    calls = [
+        wrapped(f"{each.label}: {metric} is {call}")
+        for each in run.series
+        if each.function
+        for metric, call in each.function.calls.items()
+    ]
+    return "\n".join([opening, *map(to_terminal, tables), measured, *calls, ""])
+
+
+def pinned_text(run: Run) -> str:
+    """Return what a baseline holds, with means that its owner can hold against their own."""
+    rows: list[list[Cell]] = []
+    notes = []
+    for series in run.series:
+        for metric in series.metrics:
+            outcomes = [series.outcome(case.name, metric) for case in run.cases]
+            values = [each.value for each in outcomes if each.finite]
+            mean = sum(values) / len(values) if values else None
+            rows.append([series.label, metric, mean, len(values), len(outcomes) - len(values)])
+        calls = series.function.calls if series.function else {}
+        notes += [f"{metric} is {call}" for metric, call in calls.items()]
+    if any(row[-1] for row in rows):
+        notes.append("Others are NaN, inf or errors, as for empty masks. They are pinned too.")
+    names = ("implementation", "metric", "mean", "numbers", "others")
+    table = Table(
+        label="pinned",
+        title=f"Pinned the values of {counted(len(run.cases), 'pair')} of masks.",
+        columns=[Column(name=name, digits=4) for name in names],
+        rows=rows,
+        notes=notes,
+    )
+    return to_terminal(table.without(others=not any(row[-1] for row in rows)))
 
 
 def run_findings(run: Run) -> list[str]:

@@ -1,0 +1,58 @@
+"""``pin`` and then ``check``, on folders of masks and a script of one's own."""
+
+import numpy as np
+import pytest
+
+import maskgauge as mg
+from tests.datasets.files import nifti
+from tests.harness.runs.test_choosing import CODE, LARGER, POOLED, edit
+
+PIN = ["pin", "labels", "model", "--adapters", "scores.py:hd95,scores.py:dice,medpy"]
+
+
+@pytest.fixture
+def project(tmp_path):
+    (tmp_path / "scores.py").write_text(CODE)
+    for case in range(2):
+        reference, prediction = np.zeros((2, 20, 20, 12), "u1")
+        reference[2:16, 2:16, 1:6], reference[3:9, 3:9, 7:11] = 1, 2
+        prediction[5 : 9 + case, 4:9, 2:4], prediction[3:9, 4:12, 7:11] = 1, 2
+        for folder, array in [("labels", reference), ("model", prediction)]:
+            nifti(tmp_path / folder / f"{case}.nii.gz", array, np.diag([0.5, 1, 3, 1]))
+    return tmp_path
+
+
+def test_one_command_says_whether_a_refactoring_changed_the_numbers(maskgauge, project):
+    done = maskgauge(*PIN, "--metrics", "hd95,dice", cwd=project)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.startswith("Pinned the values of 4 pairs of masks.")
+    run = mg.load_run(project / "baseline")
+    scored = mg.score(project / "labels", project / "model", metrics="hd95", conventions="medpy")
+    pinned = [run.series[0].outcome(case.name, "hd95").value for case in run.cases]
+    assert sorted(pinned) == pytest.approx(sorted(scored.to_frame()["value"]))
+    assert f"{np.mean(pinned):.4f}" in done.stdout
+
+    assert maskgauge("check", "baseline", cwd=project).returncode == 0
+    edit(project / "scores.py", POOLED, LARGER)
+    done = maskgauge("check", project / "baseline")
+    assert done.returncode == 1
+    assert "directions=pooled became directions=max" in done.stdout
+
+
+def test_files_are_read_with_scores_options(maskgauge, project):
+    options = ["--labels", "whole=1,2", "--spacing", "2", "-o", "whole"]
+    assert maskgauge(*PIN[:4], "medpy", *options, cwd=project).returncode == 0
+    cases = mg.load_run(project / "whole").cases
+    assert [(case.name, case.packed.spacing) for case in cases] == [
+        (f"{case}/whole", (2, 2, 2)) for case in range(2)
+    ]
+
+
+def test_an_edited_baseline_is_not_replaced(maskgauge, project):
+    words = [*PIN[:4], "medpy"]
+    for _ in range(2):
+        assert maskgauge(*words, cwd=project).returncode == 0
+    edit(project / "baseline" / "run.jsonl", '"user"', '"mine"')
+    done = maskgauge(*words, cwd=project)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert '"mine"' in (project / "baseline" / "run.jsonl").read_text()
