@@ -26,7 +26,7 @@ def catalogue() -> list[Table]:
             ["metric", "family", "value"],
             ((name, row.family, row.formula) for name, row in KINDS.items()),
             "Add :from-ref or :from-pred to a distance for one direction.",
-            "A metric of two masks has a mean over lesions too: lesion-dice, lesion-hd95 and so on.",
+            "For a metric's mean over lesions, write lesion-dice, lesion-hd95 and so on.",
             f"Also, {aliases}.",
         ),
         _table(

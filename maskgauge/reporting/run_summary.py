@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from maskgauge.core.agreement import TOLERANCES
-from maskgauge.core.convention import PRESETS
 from maskgauge.core.metric import Metric
 from maskgauge.core.table import Cell, Column, Table
 from maskgauge.harness.runs.run import Run, Series, short_name
@@ -14,15 +13,17 @@ from maskgauge.reporting.formats import to_terminal, wrapped
 from maskgauge.reporting.scores.words import counted, listed
 
 _RAISES = "no value"
+_MOST_VALUES = 30
 
 
 def run_text(run: Run) -> str:
     """Return the conclusions and the short tables."""
     scope, *conclusions = run_findings(run)
-    opening = "\n".join([wrapped(scope), "", *(wrapped(each, "- ") for each in conclusions), ""])
+    opening = "\n".join([wrapped(scope), "", *(wrapped(each, "- ") for each in conclusions)])
     tables = [runs.discs(run), runs.contours(run)] if run.suite == "published" else []
-    tables += [runs.deviation(run), _differing_on_degenerate(run)]
-    tables = [table for table in tables if table.rows] or [run.table()]
+    deviation = runs.deviation(run)
+    tables.append(deviation if deviation.rows else run.table().head(_MOST_VALUES, ""))
+    tables = [table for table in (*tables, _differing_on_degenerate(run)) if table.rows]
     versions = (f"{each.library.distribution} {each.library.version}" for each in run.series)
     measured = wrapped(f"Measured: {', '.join(dict.fromkeys(map(str.strip, versions)))}.")
     calls = [
@@ -31,7 +32,7 @@ def run_text(run: Run) -> str:
         if each.function
         for metric, call in each.function.calls.items()
     ]
-    return "\n".join([opening, *map(to_terminal, tables), measured, *calls, ""])
+    return "\n".join([opening.rstrip() + "\n", *map(to_terminal, tables), measured, *calls, ""])
 
 
 def pinned_text(run: Run) -> str:
@@ -63,8 +64,9 @@ def run_findings(run: Run) -> list[str]:
     """Return sentences: first what was measured, and then what to conclude."""
     libraries = [each for each in run.series if not (each.is_reference or each.failure)]
     known = sum(bool(case.truths) for case in run.cases)
+    names = [each.label for each in libraries] or ["maskgauge"]
     scope = (
-        f"{listed([each.label for each in libraries] or ['maskgauge'])} measured the same "
+        f"{listed(names)} measured {'the same ' * (len(names) > 1)}"
         f"{len(run.cases):,} pairs of masks. "
         + (f"{known:,} are drawn from shapes whose true distances are known." if known else "")
     )
@@ -77,6 +79,8 @@ def run_findings(run: Run) -> list[str]:
     if metric := _leading(run, libraries):
         found += [*_spread(run, libraries, metric), *_accuracy(run, libraries, metric)]
         found += _on_empty(run, libraries, metric)
+    if known and (unknown := [name for name in run.metrics if not runs.has_truth(run, name)]):
+        found.append(f"No true value is known for {listed(unknown)}: see the table `values`.")
     return found + _conformance(run, libraries)
 
 
@@ -131,10 +135,11 @@ def _accuracy(run: Run, libraries: Sequence[Series], metric: str) -> list[str]:
         )
     if ours and (not theirs or ours[0][0] < 0.9 * theirs[0][0]):  # not a library's own, again
         error, series = ours[0]
-        presets = (name for name, each in PRESETS.items() if each == series.convention)
+        points = series.convention.points
+        alone = sum(each.convention.points == points for _, each in ours) == 1
         sentences.append(
-            f"maskgauge's {next(presets, short_name(series.convention))} convention comes nearest, "
-            f"with an error of {_amount(error, metric)}."
+            f"maskgauge's {points if alone else short_name(series.convention)} convention comes "
+            f"nearest, with an error of {_amount(error, metric)}."
         )
     return [" ".join(sentences)] if sentences else []
 
@@ -160,8 +165,8 @@ def _conformance(run: Run, libraries: Sequence[Series]) -> list[str]:
         readings = [
             each
             for metric in series.metrics
-            for each in runs.held(run, series, metric)
-            if each.reference
+            for each in run.readings(series, metric)
+            if each.case.truths and each.reference and each.outcome.status != "unsupported"
         ]
         checked += bool(readings)
         off = [each for each in readings if not each.conforms]
@@ -194,15 +199,16 @@ def _differing_on_degenerate(run: Run) -> Table:
     note = f'"{_RAISES}": the library itself stops on such masks. Your install is not at fault.'
     return replace(
         table,
-        title=f"Where the libraries differ on empty and other degenerate masks: {metric}",
+        title=f"Where they differ on empty and other degenerate masks: {metric}",
         rows=rows,
         notes=[note] if any(_RAISES in row for row in rows) else [],
     )
 
 
 def _unit(metric: str) -> str:
-    power = Metric.parse(metric).length_power
-    return {0: "", 1: " voxels"}.get(power, f" voxels^{power}")
+    row = Metric.parse(metric).row
+    unit = row.unit or {0: "", 1: "voxels"}.get(row.length_power, "squared voxels")
+    return f" {unit}".rstrip()
 
 
 def _amount(value: float, metric: str) -> str:

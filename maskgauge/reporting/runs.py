@@ -36,6 +36,10 @@ def headline(run: Run) -> list[str]:
     return [name for name in _HEADLINE if name in run.metrics] or [*run.metrics[: len(_HEADLINE)]]
 
 
+def has_truth(run: Run, metric: str) -> bool:
+    return any(metric in truths for case in run.cases for truths in case.truths.values())
+
+
 def held(run: Run, series: Series, metric: str) -> list[Reading]:
     """Return the readings that have a truth, and an input that the library takes."""
     readings = () if series.failure else run.readings(series, metric)
@@ -67,7 +71,7 @@ def _derived_note(run: Run, metrics: Sequence[str]) -> list[str]:
 
 
 def deviation(run: Run) -> Table:
-    metrics = headline(run)
+    metrics = [name for name in headline(run) if has_truth(run, name)]
     rows: list[list[Cell]] = []
     for series in run.series:
         found = [held(run, series, metric) for metric in metrics]

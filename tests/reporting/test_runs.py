@@ -107,3 +107,11 @@ def test_each_value_stands_beside_its_truth_and_reference(tables):
 def test_every_table_has_a_signature(tables):
     assert all(table.signature[0].startswith("suite=own run=") for table in tables.values())
     assert "adapter=right library=right version=1.2 source=abc" in tables["errors"].signature[1]
+
+
+def test_metrics_with_no_truth_and_no_convention_are_measured_all_the_same():
+    metrics = ["hd", "volume-difference", "lesion-f1", "lesion-hd95"]
+    run = mg.run_suite("published", adapters="scipy", metrics=metrics, conventions=[])
+    assert all(run.series[-1].outcome("P2", name).finite for name in metrics)
+    text = " ".join(run_text(run).split())
+    assert "No true value is known for volume-difference, lesion-f1 and lesion-hd95" in text
