@@ -26,27 +26,27 @@ def run_text(run: Run) -> str:
     tables = [table for table in (*tables, _differing_on_degenerate(run)) if table.rows]
     versions = (f"{each.library.distribution} {each.library.version}" for each in run.series)
     measured = wrapped(f"Measured: {', '.join(dict.fromkeys(map(str.strip, versions)))}.")
-    calls = [
-        wrapped(f"{each.label}: {metric} is {call}")
-        for each in run.series
-        if each.function
-        for metric, call in each.function.calls.items()
-    ]
-    return "\n".join([opening.rstrip() + "\n", *map(to_terminal, tables), measured, *calls, ""])
+    return "\n".join(
+        [
+            opening.rstrip() + "\n",
+            *map(to_terminal, tables),
+            measured,
+            *map(wrapped, _calls(run)),
+            "",
+        ]
+    )
 
 
 def pinned_text(run: Run) -> str:
     """Return what a baseline holds, with means that its owner can hold against their own."""
     rows: list[list[Cell]] = []
-    notes = []
+    notes = _calls(run)
     for series in run.series:
         for metric in series.metrics:
             outcomes = [series.outcome(case.name, metric) for case in run.cases]
             values = [each.value for each in outcomes if each.finite]
             mean = sum(values) / len(values) if values else None
             rows.append([series.label, metric, mean, len(values), len(outcomes) - len(values)])
-        calls = series.function.calls if series.function else {}
-        notes += [f"{metric} is {call}" for metric, call in calls.items()]
     if any(row[-1] for row in rows):
         notes.append("Others are NaN, inf or errors, as for empty masks. They are pinned too.")
     names = ("implementation", "metric", "mean", "numbers", "others")
@@ -82,6 +82,15 @@ def run_findings(run: Run) -> list[str]:
     if known and (unknown := [name for name in run.metrics if not runs.has_truth(run, name)]):
         found.append(f"No true value is known for {listed(unknown)}: see the table `values`.")
     return found + _conformance(run, libraries)
+
+
+def _calls(run: Run) -> list[str]:
+    return [
+        f"{series.label} gave {metric} as: {call}"
+        for series in run.series
+        if series.function
+        for metric, call in series.function.calls.items()
+    ]
 
 
 def _leading(run: Run, libraries: Sequence[Series]) -> str | None:
@@ -183,13 +192,17 @@ def _conformance(run: Run, libraries: Sequence[Series]) -> list[str]:
             f"{which} computes exactly what it defines on these shapes, so the gaps come from the "
             "definitions and the voxel grid. Name the library and its version in your paper."
         )
-    return found
+    return found + [
+        f"`maskgauge audit {each.adapter}` names that function's definition and looks for faults."
+        for each in libraries
+        if each.function and each.function.target == each.adapter
+    ]
 
 
 def _differing_on_degenerate(run: Run) -> Table:
     """Return the degenerate cases on which the libraries differ, with no exception's name."""
     running = replace(run, series=tuple(each for each in run.series if not each.failure))
-    metric = runs.headline(run)[0]
+    metric = max(runs.headline(run), key=lambda it: sum(it in each.metrics for each in run.series))
     table = runs.degenerate(running, [metric])
     rows = [
         [name, *(_RAISES if isinstance(cell, str) else cell for cell in cells)]

@@ -156,11 +156,12 @@ def _jobs(run: Run, given: Sequence[Choice], varied: set[str]) -> list[Job]:
 
 def _with_needs(row: Adapter) -> Adapter:
     with Worker(row) as worker:
-        imported = map(importlib.metadata.distribution, worker.library.dependencies)
+        imported = {"scipy", *worker.library.dependencies}  # SciPy may come in on first use
+    owners = importlib.metadata.packages_distributions().items()
+    names = {name for module, some in owners if module.lower() in imported for name in some}
     # What came from a folder or a URL is on no index, and this environment goes on supplying it.
-    return replace(
-        row, needs=tuple(it.name for it in imported if not it.read_text("direct_url.json"))
-    )
+    local = {it for it in names if importlib.metadata.distribution(it).read_text("direct_url.json")}
+    return replace(row, needs=tuple(sorted(names - local)))
 
 
 def _adapters(names: set[str]) -> list[Adapter]:

@@ -24,6 +24,14 @@ from maskgauge.shapes.truth.estimate import TrueValue
 _NOT_OFFERED = Outcome(status="unsupported", reason="the library has no such metric")
 
 
+class _OurColumn(Column):
+    """A column that programs know by its saved name, and people by the one that is `shown`."""
+
+    @property
+    def heading(self) -> str:
+        return shown(self.name)
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class SavedCase:
     """A case as a run holds it. `truths` is keyed by ``filled`` or ``boundary``, then by metric."""
@@ -271,8 +279,8 @@ class Run(Tabular):
             title="Every value, with the truth and maskgauge's value under the same convention",
             columns=[
                 *(Column(name=name) for name in ("case", "metric", "implementation", "held to")),
-                *(Column(name=name) for name in ("truth", "reference", "value", "deviation")),
-                Column(name="status"),
+                *(Column(name="truth"), _OurColumn(name="reference")),
+                *(Column(name=name) for name in ("value", "deviation", "status")),
             ],
             rows=[_row(reading) for readings in by_case for reading in readings],
             notes=["Distances are in the case's unit of spacing. Deviation is value less truth."],

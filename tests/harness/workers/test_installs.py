@@ -274,3 +274,11 @@ def test_a_build_from_source_is_announced_and_a_wheel_is_not(wheels, tmp_path):
         installs.install([asked], announce=news.append)
         assert news == [f"Building {built} from source, which can take minutes"]
     installs.install(["medpy==1.0"], announce=pytest.fail)
+
+
+def test_an_upgrade_is_tried_on_the_functions_of_a_baseline(wheels, tmp_path):
+    code = "from medpy.metric import binary\ndef hd(a, b):\n    return binary.hd(b, a)\n"
+    target = f"{write(tmp_path, {'own.py': code}) / 'own.py'}:hd"
+    run = mg.pin(tmp_path / "baseline", small_cases(), adapters=target)
+    steps = mg.drift(["medpy==1.0", "medpy==1.1", "medpy==1.2"], cases=run).steps
+    assert [(step.name, step.drifted) for step in steps] == [(target, False), (target, True)]
