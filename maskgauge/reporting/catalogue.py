@@ -9,6 +9,7 @@ from maskgauge.core.convention import CHOICES, PRESETS
 from maskgauge.core.kinds import ALIASES, KINDS
 from maskgauge.core.metric import Metric
 from maskgauge.core.table import Cell, Column, Table
+from maskgauge.datasets.protocols import protocols
 from maskgauge.harness.runs.run import shown
 from maskgauge.harness.workers.installs import installed
 from maskgauge.shapes.suites import SUITES
@@ -17,7 +18,7 @@ _USUAL = ("hd", "hd95", "mhd", "assd", "masd", "nsd@2", "dice", "iou")
 
 
 def catalogue() -> list[Table]:
-    """Return the tables ``metrics``, ``conventions``, ``suites`` and ``adapters``."""
+    """Return a table for each topic of ``maskgauge list``, under its name."""
     here = installed()
     aliases = ", ".join(f"{alias} is {kind}" for alias, kind in ALIASES.items())
     return [
@@ -33,6 +34,12 @@ def catalogue() -> list[Table]:
             "conventions",
             ["preset", *CHOICES],
             ([name, *(getattr(each, key) for key in CHOICES)] for name, each in PRESETS.items()),
+        ),
+        _table(
+            "protocols",
+            ["protocol", "scores as", "source", "commit"],
+            ([each.name, each.title, each.source, each.commit[:12]] for each in protocols()),
+            "Use one with `score --protocol NAME`.",
         ),
         _table("suites", ["suite", "cases"], SUITES.items()),
         _table(

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 import maskgauge as mg
+from maskgauge.datasets.protocols import protocols
 from tests.harness.libraries import environment, medpy, metadata
 
 SMALL = ["--suite", "published", "--metrics", "hd,hd95", "--conventions", ""]
@@ -110,6 +111,7 @@ def test_list_names_each_choice_and_imports_no_library():
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     starts = {line.split()[0] for line in done.stdout.splitlines() if line}
     assert {"hd", "dice", "quick", "monai", "maskgauge", *mg.PRESETS} <= starts
+    assert all(each.name in starts and each.commit[:12] in done.stdout for each in protocols())
 
 
 # The series that must give each column of the published table. The corner grid's mean is weighted.
