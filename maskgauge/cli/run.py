@@ -10,10 +10,26 @@ import typer
 
 from maskgauge.cli.comparing import CallOption, PythonOption
 from maskgauge.cli.console import names, note, progress
+from maskgauge.core.errors import InputError
 
 
 def main(
-    suite: Annotated[str, typer.Option(help="published, quick or full.")] = "quick",
+    suite: Annotated[
+        str | None, typer.Option(metavar="NAME", help="published, quick (the default) or full.")
+    ] = None,
+    shapes: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FOLDER", help="Your meshes (STL, PLY, OBJ, GLB) or masks, in place of a suite."
+        ),
+    ] = None,
+    spacing: Annotated[
+        str | None, typer.Option(metavar="A,B,C", help="With --shapes: the voxel size in mm.")
+    ] = None,
+    unit: Annotated[
+        str | None,
+        typer.Option(help="The meshes' unit: m, cm, mm or um. By default m for GLB, else mm."),
+    ] = None,
     adapters: Annotated[
         str | None,
         typer.Option(
@@ -42,14 +58,28 @@ def main(
     ] = None,
 ) -> None:
     """Measure a suite, save the run, and print how far each library is from the truth."""
+    from maskgauge.harness.runs.choosing import by_name
     from maskgauge.harness.runs.making import run_suite
     from maskgauge.harness.runs.store import RUN, save_run
     from maskgauge.reporting.run_summary import run_text
 
     RUN.writable(output or "runs")
+    anatomy = None
+    if shapes or spacing or unit:
+        from maskgauge.api.shapes import own_anatomy
+        from maskgauge.reporting.anatomy import anatomy_text
+
+        if suite or not (shapes and spacing):
+            raise InputError(
+                "--shapes and --spacing go together, in place of --suite: "
+                "write --shapes organs --spacing 2.5,1,1"
+            )
+        by_name(names(adapters))  # a misspelt name should not wait for the shapes
+        with progress("Making shapes") as report:
+            anatomy = own_anatomy(shapes, spacing, unit=unit, progress=report)
     with progress("Measuring") as report:
         run = run_suite(
-            suite,
+            anatomy.suite if anatomy else suite or "quick",
             adapters=names(adapters),
             metrics=names(metrics),
             conventions=names(conventions),
@@ -58,7 +88,7 @@ def main(
             progress=report,
         )
     saved = save_run(run, output or _unused(f"runs/{run.suite}"))
-    print(run_text(run), end="")
+    print(anatomy_text(run, anatomy.notes) if anatomy else run_text(run), end="")
     for name, reason in run.missing.items():
         note(f"Left out {name}: {reason}")
     folder = shlex.quote(str(output or saved.parent))

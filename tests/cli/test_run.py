@@ -82,6 +82,7 @@ def _masks(run):
         ("run --suite quik -o new", "did you mean 'quick'?"),
         ("run --suite published --adapters monai --python PYTHON", "pip install monai torch"),
         ("run --suite published --python nowhere", "cannot run nowhere"),
+        ("run --shapes organs", "--shapes and --spacing go together"),
         ("check .", "there is no saved run"),
         ("check RUN --python PYTHON --adapters skimage", "unknown adapter of this run"),
         ("diff RUN RUN --tolerance 2", "the tolerance is relative"),
