@@ -36,7 +36,8 @@ class Components:
         import cc3d
 
         neighbours = connectivity if mask.ndim == 3 else 4 if connectivity == 6 else 8
-        grown = np.ascontiguousarray(dilated(mask, dilation))
+        # Given bool, cc3d 4.1 takes a path that miscounts some images, and fails on some volumes.
+        grown = np.ascontiguousarray(dilated(mask, dilation)).view(np.uint8)
         zones, count = cc3d.connected_components(grown, connectivity=neighbours, return_N=True)  # type: ignore[call-overload]
         return Components(zones * mask if dilation else zones, zones, count)
 
