@@ -220,7 +220,7 @@ def _checked(case: Case) -> Case:
 
 def _truths(case: Case, metrics: Sequence[str]) -> dict[str, dict[str, TrueValue]]:
     truths: dict[str, dict[str, TrueValue]] = {}
-    for name in (it for it in metrics if Metric.parse(it).row.family in ("distance", "overlap")):
+    for name in metrics:
         for of in get_args(Of):
             repeated = of == "boundary" and not Metric.parse(name).needs_convention
             if not repeated and (truth := case.truth(name, of)):
