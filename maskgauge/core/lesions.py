@@ -51,36 +51,42 @@ class Bridge(NamedTuple):
 class Lesions:
     """How masks are split into lesions, or any other objects, and how those are matched.
 
-    Attributes
+    Parameters
     ----------
-    values
+    values : {"mask", "instances"}
         A ``mask`` is split into connected components. In maps of ``instances`` each value is one.
-    connectivity
+    connectivity : {6, 18, 26}
         Voxels are joined by faces (6), edges too (18) or corners too (26). In 2D, write 4 or 8.
-    dilation
+    dilation : int
         Components that join after this many dilations by the 18-neighbourhood are one lesion, and
         ``match=overlap`` takes whatever touches the dilated lesion.
-    group
+    group : {"reference", "both"}
         Whether the dilation groups the ``reference`` alone, or ``both`` masks.
-    small
+    small : float
         A reference lesion of this volume or less, in the spacing's unit, does not count. Nor does
         its match.
-    dust
+    dust : int
         A predicted lesion of this many voxels or fewer is deleted.
-    bridges
+    bridges : str or sequence of (label, dilation, dust)
         Lesions that touch one lesion of another label are one. Written ``3/5/20+4/5/20``: each
         label in turn, with its own dilation and dust.
-    match
+    match : {"overlap", "iou", "optimal"}, optional
         ``overlap`` gives a lesion every predicted one that it shares a voxel with. ``iou`` pairs
         them one to one, best first. ``optimal`` pairs them for the largest sum of IoUs. None is
         ``iou`` for instances and for ``pq``, ``sq`` and ``rq``, and else ``overlap``.
-    iou, ties
-        A pair's IoU must be above `iou` or, with ``ties=matched``, at least that.
-    penalty
+    iou : float
+        The IoU that a pair must pass to be matched one to one [1]_.
+    ties : {"unmatched", "matched"}
+        What a pair is if its IoU equals `iou`.
+    penalty : float or {"diagonal", "exclude"}
         The distance of a missed or a false lesion: a number, or the image's ``diagonal``. With
         ``exclude``, a lesion-wise metric is the mean over the matched lesions alone.
-    nothing
+    nothing : {"undefined", "perfect"}
         With no lesion on either side, a score is ``undefined`` or ``perfect``.
+
+    References
+    ----------
+    .. [1] A. Kirillov et al., "Panoptic segmentation", CVPR 2019. :DOI:`10.1109/CVPR.2019.00963`
 
     Examples
     --------

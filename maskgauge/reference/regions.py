@@ -14,7 +14,7 @@ from maskgauge.core.lesions import Lesions
 from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MaskPair
 from maskgauge.reference import outlines
-from maskgauge.reference.components.labelling import Components, Mask
+from maskgauge.reference.components.labelling import Components, Mask, without_gaps
 from maskgauge.reference.components.matches import Matches, split
 from maskgauge.reference.distances import Directed
 
@@ -75,7 +75,7 @@ class Regions:
 
     def outline(self, metric: Metric) -> float:
         """Return a metric of the family ``outline``."""
-        masks = self._pair.reference.astype(bool), self._pair.prediction.astype(bool)
+        masks = np.asarray(self._pair.reference, bool), np.asarray(self._pair.prediction, bool)
         number = metric.parameter or 0.0
         if metric.kind == "apl":
             if masks[0].ndim == 3 and not self._context.axes:
@@ -88,6 +88,7 @@ class Regions:
         if not all(filled := [mask.any() for mask in masks]):
             return 0.0 if any(filled) else math.nan
         if metric.kind == "cldice":
+            masks = without_gaps(*masks, 1)
             return outlines.cldice(*(mask.transpose(self._order("xyz")) for mask in masks))
         diagonal = math.sqrt(sum(length**2 for length in self._context.image))
         if metric.kind == "boundary-iou":
@@ -142,7 +143,10 @@ class Regions:
             others = [masks[side].reshape(array.shape) for masks in bridges]
             return split(array, lesions, others, self._order("xyz"), predicted=bool(side))
 
-        return of(0, self._pair.reference), of(1, self._pair.prediction)
+        arrays = self._pair.reference, self._pair.prediction
+        if lesions.values == "mask" and not bridges:
+            arrays = without_gaps(*arrays, lesions.dilation + 1)
+        return of(0, arrays[0]), of(1, arrays[1])
 
     def _order(self, wanted: str) -> list[int]:
         """Return the transposition to an order of axes. An image, or an unknown order, stays."""

@@ -13,7 +13,7 @@ import maskgauge as mg
 
 
 def pair(seed, shape):
-    """Return two masks, which may be empty, reach the edge, or fill only a corner."""
+    """Return two masks, which may be empty, reach the edge, or leave wide gaps."""
     rng = np.random.default_rng(seed)
     field = ndimage.gaussian_filter(rng.normal(size=shape), 2.5)
     fields = field, field + ndimage.gaussian_filter(rng.normal(size=shape), 2) / 2
@@ -21,6 +21,8 @@ def pair(seed, shape):
     masks[rng.random(2) < 0.15] = False
     if seed % 3 == 0:
         masks[..., : shape[-1] // 2] = masks[..., -3:, :] = False
+    if seed % 3 == 1:
+        masks[..., 5:-9] = False
     return masks
 
 

@@ -110,6 +110,21 @@ class Components:
         return low.T, high.T
 
 
+def without_gaps(first: Mask, second: Mask, reach: int) -> tuple[Mask, Mask]:
+    """Drop the planes, rows and columns that lie more than `reach` from any voxel of two masks.
+
+    Objects that were apart stay apart, and none changes. A whole-body scan with a few small
+    lesions shrinks to a small part of its box.
+    """
+    for axis in range(first.ndim):
+        others = tuple(other for other in range(first.ndim) if other != axis)
+        used = first.any(axis=others) | second.any(axis=others)
+        kept = np.convolve(used, np.ones(2 * reach + 1))[reach:-reach] > 0
+        if 0 < kept.sum() < 0.8 * len(kept):
+            first, second = first.compress(kept, axis), second.compress(kept, axis)
+    return first, second
+
+
 def overlaps(first: NDArray[Any], second: NDArray[Any]) -> tuple[Integers, Integers, Integers]:
     """Return, in order, each pair of numbers above 0 that share voxels, and how many they share."""
     starts, lengths = _runs(first, second)

@@ -165,6 +165,16 @@ def test_lesions_of_random_masks(seed):
     assert dict(boxed) == pytest.approx(dict(found), nan_ok=True)
 
 
+@pytest.mark.parametrize("seed", range(30))
+def test_lesions_with_empty_space_between_them(seed):
+    rng = np.random.default_rng(seed)
+    masks = np.array(blobs(rng, [(14, 16), (6, 7, 8)][seed % 2]))
+    for axis in range(1, masks.ndim):
+        gaps = np.repeat(rng.integers(0, masks.shape[axis] + 1, 2), rng.integers(1, 12, 2))
+        masks = np.insert(masks, gaps, False, axis)
+    check(*masks, drawn(rng), rng)
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_instances_of_random_maps(seed):
     rng = np.random.default_rng(seed)
