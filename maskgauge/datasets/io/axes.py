@@ -15,7 +15,7 @@ ONE_EACH = "save one label map, or one file for each"
 IF_SLICES = "If they are slices, give three steps with --spacing"
 
 # No scan is narrower than this, so a shorter axis in x or y holds channels or a batch.
-_NARROWEST = 8
+NARROWEST = 8
 
 
 def frames(image: Image, spacing_given: bool) -> list[Image]:
@@ -31,7 +31,7 @@ def frames(image: Image, spacing_given: bool) -> list[Image]:
     if (
         image.xyz
         and array.ndim == 4
-        and (min(array.shape[:2]) < min(len(times), _NARROWEST) or _are_classes(array))
+        and (min(array.shape[:2]) < min(len(times), NARROWEST) or _are_classes(array))
     ):
         raise InputError(
             f"it is 4D ({by(array.shape)}), and seems to begin with channels or a batch, "
@@ -85,7 +85,7 @@ def _in_space(image: Image, spacing_given: bool) -> Image:
 
 def _are_classes(planes: NDArray[Any]) -> bool:
     """Whether planes are one-hot or a softmax, background included. No real volume looks so."""
-    total = float(planes[(slice(None), *[0] * (planes.ndim - 1))].sum())
+    total = float(planes.T[(0,) * (planes.ndim - 1)].sum())
     whole = math.isclose(total, 1, rel_tol=0.01) or math.isclose(total, 255, rel_tol=0.01)
     return whole and is_one_hot(planes > total / 2)
 

@@ -44,42 +44,25 @@ def unpaletted(image: Image, palette: NDArray[np.uint8]) -> Image:
     """
     colours, clear = _packed(palette), palette[:, 3] == 0
     # ImageJ's inverting table shows 0/255 as black on white. A missing table reads as all black.
-    if palette[:, 3].min() == 255 and (
-        not colours.any() or any(np.array_equal(colours, ramp) for ramp in (_RAMP, _RAMP[::-1]))
-    ):
+    as_stored = (0 * colours, _RAMP[: len(colours)], _RAMP[::-1])
+    if palette[:, 3].min() == 255 and any(np.array_equal(colours, it) for it in as_stored):
         return image
-    used = np.flatnonzero(np.bincount(image.array.ravel()))
-    if used[-1] >= len(palette):
-        raise InputError(f"its palette has no colour for index {used[-1]}: save it as grey")
+    counts = np.bincount(image.array.ravel())
+    used, whole = np.flatnonzero(counts[: len(palette)]), len(counts) <= len(palette)
     grey = (palette[:, :3] == palette[:, :1]).all()
-    if grey and len(set(map(bytes, palette[used]))) < len(used):
-        raise InputError("its palette gives two indices one grey: save it with no palette")
     web = len(set(colours[(palette[:, :3] % _WEB_STEP == 0).all(axis=1)].tolist())) == _WEB_COLOURS
     blank = clear | (colours == 0)
-    as_met = not blank[0] and blank[used].any() and used[-1] == len(used) - 1
+    all_used = whole and counts.all() and blank[len(counts) :].all()
+    as_met = all_used and not blank[0] and blank[used].any()
     if grey or web or as_met or (clear[used].any() and not clear[0]):
+        if not whole or (grey and len(set(map(bytes, palette[used]))) < len(used)):
+            raise InputError("its palette does not tell its indices apart: save it with no palette")
         entries = merged(replace(image, array=palette[used]))
         values = np.zeros(len(palette), entries.array.dtype)
         values[used] = entries.array
         return replace(entries, array=values[image.array])
     named = [index for index in used.tolist() if index or not blank[0]]
     return replace(image, names={index: f"#{colours[index]:06x}" for index in named})
-
-
-def in_colours(image: Image) -> Image:
-    """Return a grey or palette picture as 0xRRGGBB, to stand beside colour-coded ones.
-
-    A colour-coded file that happens to hold only black, white and greys is read as grey.
-    """
-    if image.coloured:
-        return image
-    if image.array.dtype not in (bool, np.uint8) or any(
-        not name.startswith("#") for name in image.names.values()
-    ):
-        raise InputError("it holds numbers, and other files hold colours: save all in one way")
-    colours = (_RAMP[[0, 255]] if image.array.dtype == bool else _RAMP).astype(np.uint32)
-    colours[list(image.names)] = [int(name[1:], 16) for name in image.names.values()]
-    return replace(image, array=colours[image.array.view(np.uint8)], coloured=True, names={})
 
 
 def _packed(pixels: NDArray[np.uint8]) -> NDArray[np.uint32]:

@@ -39,18 +39,20 @@ def flattened(image: Image, segments: list[Segment]) -> Image:
     if len(set(numbers)) < len(numbers):
         numbers = list(range(1, len(segments) + 1))
     known = {(each.layer, each.value): n for each, n in zip(segments, numbers, strict=True)}
-    layers = np.moveaxis(image.array, -1, 0)
-    inside = np.zeros_like(layers[0], bool)
+    layers = image.array.T  # In the order of the file, which a mask walks fastest.
+    inside = np.zeros(layers[0].shape, bool)
     for layer in layers:
         inside |= layer != 0
+    stacks = np.stack([layer[inside] for layer in layers])
     # Number the distinct stacks of values, one layer at a time: np.unique is slow on rows.
-    stacks, kinds = image.array[inside], np.zeros(np.count_nonzero(inside), np.int64)
-    for column in stacks.T.astype(np.int64):
-        _, first, kinds = np.unique(kinds << 32 | column, return_index=True, return_inverse=True)
+    kinds = np.zeros(stacks.shape[1], np.int64)
+    for held in stacks:
+        keys = kinds << 32 | held.astype(np.int64)
+        _, first, kinds = np.unique(keys, return_index=True, return_inverse=True)
 
     members: dict[int, list[int]] = {number: [number] for number in numbers}
     values, highest = [], max(numbers)
-    for stack in stacks[first].tolist():
+    for stack in stacks.T[first].tolist():
         places = [(layer, value) for layer, value in enumerate(stack) if value]
         if not known.keys() >= set(places):
             raise InputError("its layers hold a value that no segment has: save it again")
@@ -59,8 +61,8 @@ def flattened(image: Image, segments: list[Segment]) -> Image:
             for place in places:
                 members[known[place]].append(highest)
         values.append(highest if len(places) > 1 else known[places[0]])
-    array = np.zeros_like(inside, np.min_scalar_type(highest))
+    array = np.zeros(inside.shape, np.min_scalar_type(highest))
     array[inside] = np.array(values, array.dtype)[kinds]
     names = {number: segment.name for number, segment in zip(numbers, segments, strict=True)}
     overlap = highest > max(numbers)
-    return replace(image, array=array, names=names, segments=members if overlap else {})
+    return replace(image, array=array.T, names=names, segments=members if overlap else {})

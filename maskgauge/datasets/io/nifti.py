@@ -1,19 +1,18 @@
 """NIfTI-1, NIfTI-2 and their forerunner Analyze, with NiBabel's headers."""
 
 import math
-from contextlib import suppress
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from nibabel.nifti1 import Nifti1Header
 from nibabel.nifti2 import Nifti2Header
-from nibabel.spatialimages import HeaderDataError
 from nibabel.spm2analyze import Spm2AnalyzeHeader, Spm2AnalyzeImage
 from numpy.typing import NDArray
 
 from maskgauge.core.errors import InputError
-from maskgauge.datasets.io.axes import time_last
+from maskgauge.datasets.io.axes import NARROWEST, time_last
 from maskgauge.datasets.io.colours import merged
 from maskgauge.datasets.io.image import Affine, Image, by, check_right_angles, check_shape
 from maskgauge.datasets.io.streams import namesake, opened, read_voxels
@@ -32,16 +31,16 @@ def data_files(path: Path) -> list[Path]:
 
 def read(path: Path, spacing_given: bool) -> Image:
     others = data_files(path)
-    with opened(path) as stream:
-        header = _header(stream.read(Nifti2Header.sizeof_hdr), paired=bool(others))
-    shape = header.get_data_shape()
-    check_shape(shape)
-    with opened(others[0] if others else path) as stream:
+    with opened(path) as start, opened(others[0]) if others else nullcontext(start) as stream:
+        header = _header(start.read(Nifti2Header.sizeof_hdr), paired=bool(others))
+        shape = header.get_data_shape()
+        check_shape(shape)
         stream.seek(header.get_data_offset() or (0 if others else header.single_vox_offset))
         array = read_voxels(stream, shape, header.get_data_dtype())
         stream.read(1)  # Reaching the end checks the gzip checksum.
     # A channel-first tensor, saved with the affine of its volume, has no step in time.
-    while len(array) == 1 and math.prod(array.shape[3:]) > 1 and header["pixdim"][4] in (0, 1):
+    tensor = header["pixdim"][4] in (0, 1) and (spacing_given or not 1 < shape[1] < NARROWEST)
+    while tensor and len(array) == 1 and math.prod(array.shape[3:]) > 1:
         array = array[0]
     array = time_last(array)
 
@@ -93,15 +92,18 @@ def _forms(header: Any) -> list[Affine]:
     pixdim[:4] = -1 if pixdim[0] < 0 else 1, *np.abs(pixdim[1:4])
     forms = []
     if header["qform_code"]:
-        with suppress(*[HeaderDataError, ValueError] * bool(header["sform_code"])):
+        try:
             forms.append(header.get_qform()[:3])
+        except ValueError:  # Its quaternion is no rotation, which matters only if it is needed.
+            if not header["sform_code"]:
+                raise
     if header["sform_code"]:
         sform = header.get_sform()[:3]
-        if np.allclose(np.linalg.norm(sform[:, :3], axis=0), 1, rtol=1e-5) and not np.allclose(
-            pixdim[1:4], 1, rtol=1e-3
-        ):
-            # Steps of one beside a true pixdim are a writer's default, as in the ACDC data.
-            return forms or [sform * [*pixdim[1:4], 1]]
+        steps = np.where(pixdim[1:4] > 0, pixdim[1:4], 1)
+        ones = np.abs(np.linalg.norm(sform[:, :3], axis=0) - 1).max() < 1e-5
+        if ones and np.abs(steps - 1).max() > 1e-3:
+            # Steps of one beside a true pixdim are a writer's default.
+            return forms or [sform * [*steps, 1]]
         forms.insert(0, sform)
     return forms
 

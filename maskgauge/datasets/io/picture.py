@@ -19,7 +19,7 @@ from maskgauge.datasets.io.image import Image, check_shape
 
 # By their first two bytes, since pictures are often misnamed. `PIL.Image.open` would also apply
 # Pillow's own size limit, which whole-slide masks pass.
-_KINDS = {
+_KINDS: dict[bytes, Any] = {
     b"\x89P": PngImageFile,
     b"\xff\xd8": JpegImageFile,
     b"GI": GifImageFile,

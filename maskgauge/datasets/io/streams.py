@@ -37,7 +37,8 @@ def read_voxels(stream: BufferedIOBase, shape: Sequence[int], dtype: np.dtype[An
 
 def opened(path: Path) -> Any:
     """Open a file for reading, through gzip if it is named so."""
-    return gzip_ng.open(path) if path.suffix.lower() in (".gz", ".mgz") else path.open("rb")
+    opener: Any = gzip_ng.open if path.suffix.lower() in (".gz", ".mgz") else open
+    return opener(path, "rb")
 
 
 def namesake(path: Path, ending: str) -> Path | None:

@@ -24,7 +24,7 @@ def on_one_grid(
     *,
     ignore_placement: bool,
     axes: str | None = None,
-    background: int = 0,
+    background: int | None = 0,
 ) -> tuple[Image, Image]:
     """Return both images in the reference's axis order, with its spacing if it has one.
 
@@ -37,7 +37,7 @@ def on_one_grid(
     axes
         The axis order of a picture or a bare array, beside a format that is x, y, z.
     background
-        What was cropped away, if one image is part of the other's grid.
+        What was cropped away, if one image is part of the other's grid. None refuses that.
     """
     if prediction.doubt and reference.unit == PIXELS:
         raise InputError(prediction.doubt)

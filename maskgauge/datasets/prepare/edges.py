@@ -62,11 +62,11 @@ def _edges(
     path: Path, shade: Shade | None, threshold: float | None, spacing: list[float] | None
 ) -> Image:
     image = read(path, spacing_given=len(spacing or ()) > 1)
-    if image.coloured and len(np.unique(image.array)) > 2:
-        raise InputError(f"{path}: it has several colours: save its edges as white on black")
     try:
         light = foreground(image.array, "file")
     except InputError as error:
+        if image.coloured:
+            raise InputError(f"{path}: it has several colours: save it as grey") from error
         if np.isnan(image.array.min()):
             raise InputError(f"{path}: it holds NaN") from error
         low, high = image.array.min(), image.array.max()

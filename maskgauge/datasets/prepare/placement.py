@@ -25,7 +25,9 @@ class _Fit(NamedTuple):
     start: list[int]
 
 
-def by_placement(reference: Image, prediction: Image, background: int) -> tuple[Image, Image]:
+def by_placement(
+    reference: Image, prediction: Image, background: int | None
+) -> tuple[Image, Image]:
     """Turn the prediction to the reference's axes, and put back background that was cropped."""
     forms = [(reference.affines[form], prediction.affines[form]) for form in (0, -1)]
     if reference.array.shape == prediction.array.shape and all(np.array_equal(*it) for it in forms):
@@ -72,7 +74,7 @@ def check_spacing(reference: Any, prediction: Any, unit: str) -> None:
 
 
 def _fit(
-    reference: Image, prediction: Image, ours: Affine, theirs: Affine, background: int
+    reference: Image, prediction: Image, ours: Affine, theirs: Affine, background: int | None
 ) -> _Fit:
     """Find how the prediction's voxels coincide with the reference's, or say why they do not."""
     if reference.array.ndim != prediction.array.ndim and not (
@@ -99,7 +101,7 @@ def _fit(
     check_spacing(spacing[long], own_spacing[long], reference.unit)
 
     shift = theirs[:, 3] - own_steps @ (flipped * (own_shape - 1)) - ours[:, 3]
-    offset = np.linalg.solve(steps, shift)
+    offset = np.linalg.pinv(steps) @ shift
     both_cropped = reference.cropped and prediction.cropped
     start = np.rint(offset) if both_cropped else np.rint(offset) * (shape != own_shape)
     # A rounded step adds up along a flipped axis, whose origin is at the other end.
@@ -129,7 +131,7 @@ def _fit(
 
 
 def _laid(
-    reference: Image, prediction: Image, fit: _Fit, affine: Affine, background: int
+    reference: Image, prediction: Image, fit: _Fit, affine: Affine, background: int | None
 ) -> tuple[Image, Image]:
     ours, theirs = (
         _volume(reference),
@@ -152,7 +154,7 @@ def _laid(
 
 def _steps(affine: Affine) -> NDArray[np.float64]:
     """Return three steps, one a column. A 2D image with no third gets the normal of its plane."""
-    if affine[:, 2].any():
+    if abs(np.linalg.det(affine[:, :3])) > 0:
         return affine[:, :3]
     return np.column_stack([affine[:, :2], np.cross(affine[:, 0], directions(affine[:, 1]))])
 
@@ -161,11 +163,11 @@ def _volume(image: Image) -> NDArray[Any]:
     return image.array if image.array.ndim == 3 else image.array[..., None]
 
 
-def _is_empty(image: Image, background: int) -> bool:
+def _is_empty(image: Image, background: int | None) -> bool:
     return bool((image.array == background).all())
 
 
-def _blank(image: Image, other: Image, background: int) -> Image:
+def _blank(image: Image, other: Image, background: int | None) -> Image:
     array = np.full_like(other.array, background, image.array.dtype)
     return replace(
         _on_grid_of(image, array, other), unit=other.unit, unit_assumed=other.unit_assumed
@@ -177,8 +179,10 @@ def _on_grid_of(image: Image, array: NDArray[Any], other: Image) -> Image:
 
 
 def _padded(
-    array: NDArray[Any], before: NDArray[np.int64], shape: tuple[int, ...], background: int
+    array: NDArray[Any], before: NDArray[np.int64], shape: tuple[int, ...], background: int | None
 ) -> NDArray[Any]:
+    if background is None:
+        raise InputError("one file is cropped, and no value is background: pad it with its class")
     dtype = np.result_type(array, np.min_scalar_type(background)) if background else array.dtype
     padded = np.zeros(
         shape, dtype, order="F"

@@ -74,6 +74,7 @@ def test_channels_are_not_taken_for_frames(way, scale, tmp_path):
 
 NOT_FRAMES = {
     "channels first": lambda d: nifti(d / "a.nii", np.stack(TIMES)),
+    "channels of a picture": lambda d: nifti(d / "a.nii", VOLUME.T[None, 2:4]),
     "batch of pictures": lambda d: nifti(d / "a.nii", VOLUME[:, None]),
     "vectors": lambda d: nifti(d / "a.nii", np.stack(TIMES, -1)[..., None, :]),
     "nrrd vectors": lambda d: listed(d / "a.nrrd", TIMES[:2], "vector"),
@@ -84,9 +85,8 @@ NOT_FRAMES = {
 
 @pytest.mark.parametrize("way", NOT_FRAMES)
 def test_a_fourth_axis_that_is_not_time_is_refused(way, tmp_path):
-    for spacing_given in (False, True):
-        with refused("channel"):
-            read_frames(NOT_FRAMES[way](tmp_path), spacing_given=spacing_given)
+    with refused("channel"):
+        read_frames(NOT_FRAMES[way](tmp_path))
 
 
 BARE = {

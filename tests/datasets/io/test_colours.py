@@ -7,7 +7,6 @@ from numpy.testing import assert_array_equal
 from PIL import Image, ImageOps
 from scipy import ndimage
 
-from maskgauge.datasets.io.colours import in_colours
 from maskgauge.datasets.io.reading import read
 from tests.datasets.io.writers import pillow, refused, tiff
 
@@ -34,6 +33,13 @@ def test_a_palette_with_a_class_at_0_and_a_black_void_keeps_its_indices(tmp_path
     image = read(pillow(tmp_path / "a.png", labels, palette=palette.ravel()))
     assert_array_equal(image.array, labels)
     assert image.names[0] == "#804080"
+
+
+def test_indices_stand_when_a_palette_is_short_or_has_black_among_its_classes(tmp_path):
+    void = np.uint8([0, 1, 255])[LABELS]
+    assert_array_equal(read(pillow(tmp_path / "a.png", void, palette=range(21 * 3))).array, void)
+    on_white = [255, 255, 255, 0, 0, 0, 255, 0, 0]
+    assert_array_equal(read(pillow(tmp_path / "a.png", WHITE // 255, palette=on_white)).array, MASK)
 
 
 BINARY = {
@@ -104,15 +110,6 @@ def test_colours_are_read_as_their_codes(way, tmp_path):
     assert_array_equal(image.array, CODES[LABELS])
 
 
-def test_greys_and_palettes_can_stand_beside_colours(tmp_path):
-    white = read(pillow(tmp_path / "a.png", RGB * (LABELS == 2)[..., None]))
-    assert_array_equal(in_colours(white).array, CODES[LABELS] * (LABELS == 2))
-    indexed = read(pillow(tmp_path / "a.png", LABELS, palette=PALETTE.ravel()))
-    assert_array_equal(in_colours(indexed).array, CODES[LABELS])
-    with refused("save all in one way"):
-        in_colours(read(pillow(tmp_path / "a.png", LABELS.astype("u2"))))
-
-
 UNCLEAR = {
     "channels": (lambda d: pillow(d / "a.png", np.eye(3, dtype="u1")[LABELS]), "3 channels"),
     "black beside clear": (
@@ -122,7 +119,7 @@ UNCLEAR = {
     "clear white": (lambda d: pillow(d / "a.png", ~WHITE, transparency=255), "transparency"),
     "one grey twice": (
         lambda d: pillow(d / "a.png", LABELS, palette=[0] * 3 + [255] * 6),
-        "two indices one grey",
+        "does not tell its indices apart",
     ),
     "cmyk": (lambda d: pillow(d / "a.tif", WHITE, "CMYK"), "neither grey"),
     "white is zero in floats": (

@@ -113,6 +113,12 @@ def test_an_empty_crop_is_empty_wherever_it_lies(tmp_path):
             assert empty.spacing == pytest.approx(SPACING)
 
 
+def test_a_crop_is_not_padded_with_a_class(tmp_path):
+    part = itk(tmp_path / "a.mha", VOLUME[2:], start=(2, 0, 0))
+    with refused("no value is background"):
+        aligned(nifti(tmp_path / "a.nii", VOLUME), part, background=None)
+
+
 NOT_CROPS = {
     "copied header": (np.s_[2:, 3:], (0, 0, 0), "Both have one origin"),
     "half a voxel": (np.s_[2:, 3:], (1.5, 3, 0), "shifted by 0.35 mm"),
