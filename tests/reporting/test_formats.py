@@ -125,9 +125,10 @@ def report(request, saved, maskgauge):
 def test_a_report_is_self_contained_and_shows_names_as_typed(report):
     page = Html(report.read_text(encoding="utf-8"))
     assert "table" in page.tags
-    assert not page.tags & {"b", "script"}
+    assert "b" not in page.tags
+    assert report.read_text(encoding="utf-8").count("<script") == 1
     assert all(address.startswith("data:") for address in page.addresses)
-    assert ("img" in page.tags) == (report.stem != "run")  # a user's own masks are never drawn
+    assert ("img" in page.tags) == (report.stem != "run")  # a run draws only its shapes
     assert report.stem == "published" or {"=1+1", "a_b&50%"} <= set(page.texts)
 
 
@@ -137,6 +138,17 @@ def test_a_report_replaces_no_other_kind_of_file(saved, maskgauge):
     assert (done.returncode, (saved / "scores.csv").read_bytes()) == (2, before)
     assert maskgauge("report", saved / "nothing", "-o", saved / "x.html").returncode == 2
     assert not (saved / "x.html").exists()
+
+
+def test_a_report_replaces_its_own_page_until_that_is_edited(saved, tmp_path):
+    result, page = mg.load_scores(saved / "scores.csv"), tmp_path / "page.html"
+    mg.save_report(result, page)
+    mg.save_report(result, page)
+    for text in (page.read_text(encoding="utf-8").replace("<h1>", "<h1>My "), "<p>Notes</p>"):
+        page.write_text(text, encoding="utf-8")
+        with pytest.raises(mg.InputError, match=r"page\.html"):
+            mg.save_report(result, page)
+        assert page.read_text(encoding="utf-8") == text
 
 
 def test_a_convention_is_rebuilt_from_a_tables_signature(saved):

@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 
 from maskgauge.datasets.analysis import Analysis
 from maskgauge.datasets.results import Entry, Scores
-from maskgauge.datasets.statistics.inference import Floats, ratio
+from maskgauge.datasets.statistics.inference import Floats, ratio, resamples
 from maskgauge.reference.overlap import Counts
+
+Entries = NDArray[np.intp] | slice
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +32,9 @@ class Grid:
     ----------
     case, label
         For each entry, its index in `cases` and in `labels`.
+    subjects, subject
+        How many independent subjects there are, and each case's. The frames of one file are cases
+        of one subject, which is what tests compare and the bootstrap draws.
     members
         For each label, its entries, in the order of their cases.
     convention
@@ -37,12 +42,15 @@ class Grid:
     """
 
     def __init__(self, scores: Scores, analysis: Analysis | None = None) -> None:
-        self.scores, self.analysis = scores, analysis or getattr(scores, "analysis", Analysis())
+        self.scores, self.analysis = scores, analysis or scores.analysis
         self.methods, self.metrics = list(scores.entries), scores.settings.parsed_metrics()
         self.convention = self.analysis.convention or next(iter(scores.settings.conventions))
         entries = scores.entries[self.methods[0]]
         self.labels, self.label = _numbered([entry.label for entry in entries])
         self.cases, self.case = _numbered([entry.pair.case for entry in entries])
+        subjects = {entry.pair.case: entry.pair.subject for entry in entries}
+        self.subject = _numbered(list(subjects.values()))[1]
+        self.subjects = int(self.subject.max()) + 1
         self.analysis.check(self.metrics, scores.settings.conventions, self.labels)
         ends = np.cumsum(np.bincount(self.label))[:-1]
         self.members = np.split(np.lexsort((self.case, self.label)), ends)
@@ -54,6 +62,10 @@ class Grid:
         if status not in self._statuses:
             self._statuses[status] = self.scores.statuses == status
         return self._statuses[status]
+
+    def applies(self, metric: str) -> NDArray[np.bool_]:
+        """Return which labels a metric is measured on."""
+        return np.array([self.scores.settings.applies(label, metric) for label in self.labels])
 
     def entries(self, chosen: NDArray[np.bool_]) -> list[Entry]:
         """Return the entries that an array of (method, entry) marks."""
@@ -72,6 +84,23 @@ class Grid:
     def by_case(self, values: NDArray[Any]) -> Floats:
         """Sum (..., entry) to (..., case)."""
         return _sums(values, *self._by_case)
+
+    def by_subject(self, values: NDArray[Any], entries: Entries = slice(None)) -> Floats:
+        """Sum (..., entry), of all entries or of some, to (..., subject)."""
+        return _sums(values, *_runs(self.subject[self.case[entries]]))
+
+    def subject_means(self, values: Floats) -> Floats:
+        """Average (..., case) to (..., subject), leaving out NaN."""
+        if self.subjects == len(self.cases):
+            return values
+        parts = Sample.of(self, values, "values").parts
+        return ratio(*_sums(parts, *_runs(self.subject)))
+
+    @cached_property
+    def resamples(self) -> Floats:
+        """How often each bootstrap resample draws each case, as (case, resample)."""
+        drawn = resamples(self.subjects)
+        return drawn if self.subjects == len(self.cases) else drawn[self.subject]
 
     def by_label(self, values: NDArray[Any]) -> Floats:
         """Sum (..., entry) to (..., label)."""
@@ -92,8 +121,8 @@ class Grid:
         average, parsed = average or self.analysis.average, self.metrics[metric]
         if not self.pools(metric, average):
             return Sample.of(self, values, average)
-        left_out = ~self.has("ok") if (empty or self.scores.empty) == "exclude" else 0
-        parts = np.where(left_out, 0, self._counts)
+        left_out = ~self.has("ok") if (empty or self.scores.empty) == "exclude" else False
+        parts = np.where(left_out | ~self.applies(metric)[self.label], 0, self._counts)
         return Sample(self, parts, lambda sums: ratio(*Counts(*sums).fraction(parsed)), "labels")
 
     @cached_property
@@ -101,7 +130,7 @@ class Grid:
         """True and false positives, false and true negatives, as (4, method, entry)."""
         counts = []
         for entry in self.scores.every_entry():
-            one, voxels = entry.score, math.prod(entry.pair.shape)
+            one, voxels = entry.score, math.prod(entry.pair.shape) - entry.pair.ignored_voxels
             sizes = (one.shared_voxels, one.prediction_voxels, one.reference_voxels) if one else ()
             counts.append((*sizes, voxels) if sizes else (0, 0, 0, 0))
         tp, given, wanted, size = np.array(counts, float).T.reshape(4, len(self.methods), -1)
@@ -185,13 +214,11 @@ def _numbered(names: list[str]) -> tuple[list[str], NDArray[np.intp]]:
     return list(index), np.array([index[name] for name in names])
 
 
-def _runs(group: NDArray[np.intp]) -> tuple[NDArray[np.intp] | slice, NDArray[np.intp]]:
+def _runs(group: NDArray[np.intp]) -> tuple[Entries, NDArray[np.intp]]:
     """Return the order that brings each group together, and where each then starts."""
     order = slice(None) if (np.diff(group) >= 0).all() else np.argsort(group, kind="stable")
     return order, np.flatnonzero(np.diff(group[order], prepend=-1))
 
 
-def _sums(
-    values: NDArray[Any], order: NDArray[np.intp] | slice, starts: NDArray[np.intp]
-) -> Floats:
+def _sums(values: NDArray[Any], order: Entries, starts: NDArray[np.intp]) -> Floats:
     return np.add.reduceat(values[..., order], starts, axis=-1, dtype=float)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -104,6 +104,7 @@ class Losses:
         values, empty = grid.values(metric, convention, empty), empty or grid.scores.empty
         losses = np.abs(values - grid.metrics[metric].best)
         counted = np.isnan(values) & (empty != "exclude") & ~np.isnan(grid.metrics[metric].best)
+        counted &= grid.applies(metric)[grid.label]
         # Some metrics are 0/0 for a miss, as ppv is. That must not spare a method a hard case.
         losses[counted & grid.has("miss") & grid.has("ok").any(axis=0)] = np.inf
         return Losses(grid, metric, empty, values, losses, counted & grid.has("both-empty"))
@@ -120,6 +121,12 @@ class Losses:
         """Return the keys that rank one label's means, each as (method, column of `weights`)."""
         return self._keys(self._sample(self.grid.analysis.average).of_label(label, weights))
 
+    def leading(self, count: int) -> list[int]:
+        """Return the methods with the best means, in their own order. After an error, the first."""
+        keys = [] if self.grid.scores.errors else self.by_mean(self.grid.analysis.average)
+        order = np.lexsort([np.arange(len(self.losses)), *(key[:, 0] for key in reversed(keys))])
+        return sorted(order[:count].tolist())
+
     def mean_ranks(self, average: str, weights: Floats | None = None) -> Floats:
         """Rank the methods on each entry that all have a value for, and average those ranks."""
         return Sample.of(self.grid, self._entry_ranks, average).overall(weights)
@@ -127,20 +134,21 @@ class Losses:
     @cached_property
     def tests(self) -> PairedTests:
         """The tests on each case's mean over the labels that both methods have a value for."""
-        return _all_pairs(self._sides(), self.grid.by_case)
+        return _all_pairs(self._sides(), self.grid.by_subject)
 
     def leads_significantly(self, leaders: NDArray[np.intp]) -> Bools:
         """Return whether each label's leader beats every other method on that label."""
         grid, sides, count = self.grid, self._sides(), len(self.losses)
         own = sides[:, leaders[grid.label], np.arange(len(grid.label))]
-        leads = grid.spread_out(_leads(own, sides, np.asarray))
-        p, ahead = signed_rank_tests(leads.reshape(-1, len(grid.cases)))
+        leads = grid.subject_means(grid.spread_out(_leads(own, sides, np.asarray)))
+        p, ahead = signed_rank_tests(leads.reshape(-1, grid.subjects))
         p = np.where(ahead, p, 1).reshape(count, -1)
         p[leaders, np.arange(len(leaders))] = 0
         # Holm's factor lies between 1 and the number of pairs. Only in between do the rest matter.
         significant: Bools = p.max(axis=0) * count * (count - 1) / 2 < SIGNIFICANCE
         for label in np.flatnonzero(~significant & (p.max(axis=0) < SIGNIFICANCE)):
-            beats = _all_pairs(sides[..., grid.members[label]], np.asarray).beats
+            members = grid.members[label]
+            beats = _all_pairs(sides[..., members], partial(grid.by_subject, entries=members)).beats
             significant[label] = beats[leaders[label]].sum() == count - 1
         return significant
 

@@ -67,13 +67,19 @@ class Estimates:
     @cached_property
     def interval(self) -> Floats:
         """The centre's 95% confidence interval over cases, as (2, ...). NaN if it is withheld."""
-        if self.median:
-            return np.stack(list(map(median_intervals, self._rows)), axis=1)
-        ends = np.stack(list(map(mean_intervals, self._rows)), axis=1)
-        if (self.labels or self.pooled) and (self.cases >= FEWEST_FOR_MEAN).any():
-            pseudo = self._pseudo_values()
-            ends[..., -pseudo.shape[1] :] = np.stack(list(map(mean_intervals, pseudo)), axis=1)
-        ends[:, self.cases < FEWEST_FOR_MEAN] = np.nan
+        grid = self.grid
+        rows, framed = grid.subject_means(self._rows), grid.subjects < len(grid.cases)
+        if self.median:  # Order statistics need independent cases.
+            return np.stack(list(map(median_intervals, rows * [1, np.nan][framed])), axis=1)
+        enough = (~np.isnan(rows)).sum(axis=-1) >= FEWEST_FOR_MEAN
+        if not enough.any():
+            return np.full((2, *enough.shape), np.nan)
+        plain = 0 if framed or self.pooled else len(self.labels) or int(len(grid.labels) == 1)
+        parts = [rows[:, :plain], self._pseudo_values(range(plain, rows.shape[1]))]
+        ends = np.concatenate(
+            [np.stack(list(map(mean_intervals, part)), axis=1) for part in parts], axis=-1
+        )
+        ends[:, ~enough] = np.nan
         row = self.grid.metrics[self.losses.metric].row
         return np.clip(ends, -np.inf if row.signed else 0, 1 if row.best == 1 else np.inf)
 
@@ -95,7 +101,7 @@ class Estimates:
     def significant(self) -> Bools:
         """Which of the best beat every other method in the paired tests."""
         best = self.best
-        if not best.any() or len(self.grid.cases) == 1:
+        if not best.any() or self.grid.subjects == 1:
             return np.zeros_like(best)
         leaders = best.argmax(axis=0)
         by_label = [*self.losses.leads_significantly(leaders[:-1])] if self.labels else []
@@ -118,18 +124,16 @@ class Estimates:
     def _quartiles(self) -> Floats:
         return np.stack([quantiles(own, (0.25, 0.5, 0.75)) for own in self._rows], axis=1)
 
-    def _pseudo_values(self) -> Floats:
-        """Return the jackknife's stand-ins for the cases, for each centre that is no plain mean.
+    def _pseudo_values(self, columns: range) -> Floats:
+        """Return the jackknife's stand-ins for the subjects, for centres that are no plain mean.
 
-        Leaving out a case, or a group of them, shows how far it pulls the centre.
+        Leaving out a subject, or a group of them, shows how far it pulls the centre.
         """
-        count = min(len(self.grid.cases), _JACKKNIFE_GROUPS)
-        kept = 1.0 * (np.arange(len(self.grid.cases))[:, None] % count != np.arange(count))
-        labels = range(len(self.labels) * self.pooled)
-        each = [
-            *(self._sample.of_label(label, kept) for label in labels),
-            self._sample.overall(kept),
-        ]
-        pulls = np.stack(each, axis=1)
+        sample, count = self._sample, min(self.grid.subjects, _JACKKNIFE_GROUPS)
+        kept = 1.0 * (self.grid.subject[:, None] % count != np.arange(count))
+        pulls = np.zeros((len(self.grid.methods), len(columns), count))
+        for at, column in enumerate(columns):
+            of_label = column < len(self.labels)
+            pulls[:, at] = sample.of_label(column, kept) if of_label else sample.overall(kept)
         pulls -= pulls.mean(axis=-1, keepdims=True)
-        return np.asarray(self.centre[:, -len(each) :, None] - (count - 1) * pulls)
+        return np.asarray(self.centre[:, columns, None] - (count - 1) * pulls)

@@ -16,7 +16,7 @@ FEWEST_FOR_MEAN = 10
 # SciPy's own limits: it enumerates the signs of tied samples up to the first size, and has the
 # exact distribution of untied ones up to the second.
 _ENUMERATED, _EXACT = 13, 50
-_TAILS = (SIGNIFICANCE / 2, 1 - SIGNIFICANCE / 2)
+_MOST_RESAMPLED = 5000  # with more cases, the bootstrap adds nothing to Student's interval
 
 
 def ratio(above: Any, below: Any) -> Floats:
@@ -118,17 +118,24 @@ def mean_intervals(values: Floats) -> Floats:
     means = ratio(np.nansum(values, axis=1), sizes)
     centred = np.where(defined, values - means[:, None], 0)
     variance = ratio((centred**2).sum(axis=1), sizes - 1)
-    drawn, first, second = np.array([defined, centred, centred**2]) @ resamples(values.shape[1])
-    spread = second - ratio(first**2, drawn)
-    # A resample of one value has no spread, whatever rounding leaves of it.
-    spread[spread <= 1e-9 * second] = 0
-    studentized = np.nan_to_num(ratio(first, np.sqrt(ratio(spread * drawn, drawn - 1))))
-    low, high = np.quantile(studentized, _TAILS, axis=1, method="nearest")
+    low, high = _studentized(centred, defined) if values.shape[1] <= _MOST_RESAMPLED else (0, 0)
     student = stats.t.isf(SIGNIFICANCE / 2, np.maximum(sizes - 1, 1))
     reach = np.array([-np.maximum(high, student), np.maximum(-low, student)])
     # Nearly all values alike say nothing of how far the others lie.
     known = (sizes >= FEWEST_FOR_MEAN) & (variance > 1e-24 * means**2) & (abs(reach) < 1e9).all(0)
     return np.asarray(means + np.where(known, reach, np.nan) * np.sqrt(ratio(variance, sizes)))
+
+
+def _studentized(centred: Floats, defined: NDArray[np.bool_]) -> Floats:
+    """Return the 2.5% and 97.5% points of each row's t statistic over resamples."""
+    parts: Floats = np.array([defined, centred, centred**2], float)
+    drawn, first, second = parts @ resamples(centred.shape[1])
+    spread = second - ratio(first**2, drawn)
+    # A resample of one value has no spread, whatever rounding leaves of it.
+    spread[spread <= 1e-9 * second] = 0
+    t = np.nan_to_num(ratio(first, np.sqrt(ratio(spread * drawn, drawn - 1))))
+    tail = round(RESAMPLES * SIGNIFICANCE / 2)
+    return np.sort(t)[:, [tail - 1, -tail]].T
 
 
 def quantiles(values: Floats, shares: tuple[float, ...]) -> Floats:

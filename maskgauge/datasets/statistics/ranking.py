@@ -66,7 +66,7 @@ class Contest:
         """Return what ranks the methods, the smallest first, each as (method, resample)."""
         if (average, resampled) not in self._keys:
             weights, rule = (
-                resamples(len(self.grid.cases)) if resampled else None,
+                self.grid.resamples if resampled else None,
                 self.grid.analysis.ranking,
             )
             if rule == "mean":
@@ -76,7 +76,7 @@ class Contest:
             elif weights is None:
                 keys = [-self.losses.tests.beats.sum(axis=1, keepdims=True, dtype=float)]
             else:
-                keys = [-self.losses.tests.resampled_wins(weights)]
+                keys = [-self.losses.tests.resampled_wins(resamples(self.grid.subjects))]
             self._keys[average, resampled] = keys
         return self._keys[average, resampled]
 
@@ -106,9 +106,7 @@ class Overall:
         keys = [np.average(each, axis=0, weights=[weight for weight, _ in self.parts])]
         if self.tie_break is None:
             return keys
-        weights = (
-            resamples(len(self.grid.cases)) if resampled else np.ones((len(self.grid.cases), 1))
-        )
+        weights = self.grid.resamples if resampled else np.ones((len(self.grid.cases), 1))
         if label := analysis.tie_break.partition("/")[2]:
             return keys + self.tie_break.of_label(self.grid.labels.index(label), weights)
         return keys + self.tie_break.by_mean(average, weights)
@@ -160,7 +158,7 @@ class Ranking:
         """Each method's mean and rank, and how the rank varies over resamples of the cases."""
         grid = self.contest.grid
         wins = intervals = [None] * len(grid.methods)
-        if len(grid.cases) > 1:
+        if grid.subjects > 1:
             drawn = ranks(*self.contest.keys(grid.analysis.average, resampled=True))
             wins = ((drawn == 1) / (drawn == 1).sum(axis=0)).mean(axis=1).tolist()
             ends = np.quantile(drawn, [0.025, 0.975], axis=1, method="inverted_cdf")
@@ -174,7 +172,7 @@ class Ranking:
     @property
     def paired(self) -> PairedTests | None:
         """The tests as arrays. One case has none, and neither has the overall ranking."""
-        tested = isinstance(self.contest, Contest) and len(self.contest.grid.cases) > 1
+        tested = isinstance(self.contest, Contest) and self.contest.grid.subjects > 1
         return self.contest.losses.tests if tested else None  # type: ignore[union-attr]
 
     @cached_property

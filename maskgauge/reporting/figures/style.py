@@ -8,10 +8,11 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
+from maskgauge.reporting.figures import svg
+
 COLUMN = 3.4  # inches: one column of a two-column paper
-# Okabe and Ito's colours, which stay apart under colour blindness. Markers repeat the distinction.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-MARKERS = "os^vDPX"
+COLOURS = svg.COLOURS
+MARKERS = "os^vDPX"  # which repeat the colours' distinction
 
 _STYLE: Any = {
     "font.size": 7,

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from maskgauge.datasets.io.image import PIXELS
 from maskgauge.datasets.prepare.pairing import first_of
 from maskgauge.datasets.results import Scores
-from maskgauge.datasets.scoring import GIVEN_UNIT
+from maskgauge.datasets.settings import GIVEN_UNIT
 from maskgauge.datasets.statistics.averaging import Grid
 from maskgauge.datasets.statistics.ranking import Ranking
 from maskgauge.reporting.scores.gaps import cliff_findings, gap_findings

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from maskgauge.core.agreement import agree
 from maskgauge.core.table import Table
 from maskgauge.datasets.results import Entry, Scores
 from maskgauge.reporting.scores.words import Finding, counted, place, signature, table_of
@@ -13,17 +12,14 @@ _VERDICTS = ("equal", "different", "failed", "unsupported", "other on empty")
 
 def _verdicts(scores: Scores, name: str) -> Iterator[tuple[str, Entry, str, float | str]]:
     """Yield the verdict, entry, metric and library's answer for each value that it was asked."""
-    tolerance, metrics = scores.tolerances[name], scores.settings.parsed_metrics()
     for entry in scores.every_entry():
         if entry.score is None:
             continue
         for metric, given in entry.score.libraries.get(name, {}).items():
-            expected = entry.score.values[name][metric]
             if isinstance(given, str):
                 verdict = "unsupported" if given.startswith("unsupported") else "failed"
             else:
-                voxel = min(entry.pair.spacing) ** metrics[metric].length_power
-                verdict = "equal" if agree(given, expected, tolerance, voxel) else "different"
+                verdict = "equal" if scores.agrees(entry, name, metric) else "different"
             if entry.score.empty_masks and verdict in ("different", "failed"):
                 verdict = "other on empty"
             yield verdict, entry, metric, given

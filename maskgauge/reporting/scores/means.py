@@ -1,7 +1,8 @@
 """The tables of a scoring's values: every row, the means, and what went in."""
 
+import math
 from collections.abc import Iterator, Sequence
-from itertools import product
+from itertools import compress, product
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,21 @@ from maskgauge.datasets.analysis import AVERAGES
 from maskgauge.datasets.results import Entry, Scores
 from maskgauge.datasets.statistics.averaging import Grid
 from maskgauge.datasets.statistics.inference import Floats
-from maskgauge.reporting.scores.words import metric_heading, names_of, signature, table_of, unit_of
+from maskgauge.reporting.scores.words import (
+    listed,
+    metric_heading,
+    names_of,
+    signature,
+    table_of,
+    unit_of,
+)
 
-ROW_COLUMNS = ("method", "case", "label", "convention", "metric", "value", "status")
+_CONDITIONS = {
+    "miss": "the prediction is empty",
+    "false-positive": "the reference is empty",
+    "both-empty": "both masks are empty",
+}
+_ROW_COLUMNS = ("method", "case", "label", "convention", "metric", "value", "status")
 
 
 def rows_table(grid: Grid) -> Table:
@@ -22,6 +35,8 @@ def rows_table(grid: Grid) -> Table:
     scores, settings = grid.scores, grid.scores.settings
     keys = list(product(settings.conventions, settings.metrics))
     units = [unit_of(scores, metric) for _, metric in keys]
+    applies = np.array([grid.applies(metric) for _, metric in keys]).T
+    measured = dict(zip(grid.labels, applies.tolist(), strict=True))
 
     def rows() -> Iterator[Sequence[Cell]]:
         values, empty = grid.all_values().reshape(-1, len(keys)), scores.empty
@@ -29,14 +44,16 @@ def rows_table(grid: Grid) -> Table:
             (method, case, label), status, cause = names_of(entry), entry.status, entry.cause
             cliffs = entry.score.cliffs if entry.score else ()
             on_cliff = {(one.convention, one.metric) for one in cliffs}
-            for key, value, unit in zip(keys, own.tolist(), units, strict=True):
+            for key, value, unit in compress(
+                zip(keys, own.tolist(), units, strict=True), measured[label]
+            ):
                 note = "on a cliff" if cliffs and key in on_cliff else cause
                 row = (method, case, label, key[0], key[1], value, status, unit, empty, note)
                 yield (*row, *_library_cells(entry, *key)) if settings.adapters else row
 
     library_columns = ("library_value", "library_note") if settings.adapters else ()
-    columns = (*ROW_COLUMNS, "unit", "empty", "note", *library_columns)
-    every = LazyRows(len(grid.methods) * len(grid.case) * len(keys), rows)
+    columns = (*_ROW_COLUMNS, "unit", "empty", "note", *library_columns)
+    every = LazyRows(len(grid.methods) * int(applies[grid.label].sum()), rows)
     return table_of("scores", "Every value", columns, every, signature(scores))
 
 
@@ -60,46 +77,62 @@ def means_table(grid: Grid, *, by_label: bool) -> Table:
         own = [grid.values(metric, name, policy) for name in scores.settings.conventions]
         samples = (grid.sample(metric, values, empty=policy) for values in own)
         means = [one.by_label() if by_label else one.overall() for one in samples]
-        undefined = np.isnan(own).any(axis=0)
-        counts = [cases, summed(~undefined), misses, false, summed(undefined) - errors, errors]
+        undefined, measured = np.isnan(own).any(axis=0), grid.applies(metric)[grid.label]
+        misses, false, errors = (
+            summed(grid.has(status) & measured) for status in ("miss", "false-positive", "error")
+        )
+        left_out = summed(undefined & measured) - errors
+        counts = [cases, summed(~undefined), misses, false, left_out, errors]
         return np.stack(means, axis=-1), np.stack(counts, axis=-1).astype(int)
 
-    ok, misses, false, errors = (
-        summed(grid.has(status)) for status in ("ok", "miss", "false-positive", "error")
-    )
+    ok = summed(grid.has("ok"))
     cases = np.broadcast_to(np.bincount(grid.label) if by_label else len(grid.cases), ok.shape)
     blocks = []
     for metric in grid.metrics:
         own, heading = numbers(metric, scores.empty), metric_heading(scores, metric)
         again = np.isinf(own[0]).any(axis=-1) & (ok > 0) & (scores.empty != "exclude")
         rest = numbers(metric, "exclude") if again.any() else own
-        blocks.append((heading, again, own, rest))
+        blocks.append((heading, (1 + again) * (grid.applies(metric) if by_label else 1), own, rest))
 
     def rows() -> Iterator[Sequence[Cell]]:
         for at, label in enumerate(grid.labels if by_label else [""]):
-            for (heading, again, *both), (row, method) in product(blocks, enumerate(grid.methods)):
-                names = (heading, f"{heading} without empty masks")[: 1 + again[row, at]]
+            for (heading, lines, *both), (row, method) in product(blocks, enumerate(grid.methods)):
+                names = (heading, f"{heading} without empty masks")[: lines[row, at]]
                 for name, (means, counts) in zip(names, both, strict=False):
                     yield label, name, method, *means[row, at].tolist(), *counts[row, at].tolist()
 
     counts = ("cases", "values", "misses", "false positives", "undefined", "errors")
-    notes = [f"Empty policy '{scores.empty}': {policy_meaning(scores.empty)}."]
+    notes = empty_rules(scores)
     if average == "pooled" or (len(grid.labels) > 1 and not by_label):
         notes.append(f"Average '{average}': {AVERAGES[average]}.")
     table = table_of(
         "means-by-label" if by_label else "means",
         "Means by label" if by_label else "Means over all cases and labels",
         ("label", "metric", "method", *scores.settings.conventions, *counts),
-        LazyRows(sum(ok.size + int(block[1].sum()) for block in blocks), rows),
+        LazyRows(sum(int(block[1].sum()) for block in blocks), rows),
         signature(scores, average=average),
         *notes,
     )
-    idle = {"false positives": not false.any(), "errors": not scores.errors}
+    idle = {"false positives": not grid.has("false-positive").any(), "errors": not scores.errors}
     return table.without(label=not by_label, method=len(grid.methods) == 1, **idle)
 
 
-def policy_meaning(policy: str) -> str:
-    return POLICIES.get(policy, f"a miss lies {policy} away; two empty masks are undefined")
+def empty_rules(scores: Scores) -> list[str]:
+    """Return the sentences that say which values were set by a rule, and not measured."""
+    rules = [
+        f"where {_CONDITIONS.get(condition, condition.replace('<', ' is under '))}, "
+        + listed(
+            f"{key} is {'undefined' if math.isnan(to) else f'{to:g}'}" for key, to in own.items()
+        )
+        for condition, own in scores.when.items()
+    ]
+    penalty = f"a miss lies {scores.empty} away; two empty masks are undefined"
+    policy = f"the empty policy '{scores.empty}', {POLICIES.get(scores.empty, penalty)}."
+    return (
+        [f"By rule, {'; '.join(rules)}.", f"Otherwise, under {policy}"]
+        if rules
+        else [f"Under {policy}"]
+    )
 
 
 def problems_table(grid: Grid) -> Table:

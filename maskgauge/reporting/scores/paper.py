@@ -58,7 +58,7 @@ def paper_table(grid: Grid, estimates: Sequence[Estimates]) -> Table:
         label="paper",
         title=title,
         columns=[*(Column(name=key) for key in keys), *across],
-        rows=rows,
+        rows=[row for row in rows if any(row[len(keys) :])] or rows,
         notes=[*_marks(estimates, full=True), *_paper_notes(grid, estimates)],
         signature=signature(scores, grid.convention, average=grid.analysis.average),
         keys=len(keys),
@@ -118,7 +118,7 @@ def overview_table(grid: Grid, estimates: Sequence[Estimates]) -> Table:
         for name, status in (("missed", "miss"), ("false positive", "false-positive"))
         if (own := grid.by_label(grid.has(status))).any()
     }
-    shown = _leading(grid, estimates[0], max(_MOST_OVERVIEW_ROWS // len(labels), 2))
+    shown = estimates[0].losses.leading(max(_MOST_OVERVIEW_ROWS // len(labels), 2))
     rows = [
         (
             label,
@@ -148,13 +148,6 @@ def overview_table(grid: Grid, estimates: Sequence[Estimates]) -> Table:
     )
 
 
-def _leading(grid: Grid, estimates: Estimates, count: int) -> list[int]:
-    """Return the methods with the best overall means, or while a file failed the first ones."""
-    keys = [] if grid.scores.errors else estimates.losses.by_mean(grid.analysis.average)
-    order = np.lexsort([np.arange(len(grid.methods)), *(key[:, 0] for key in reversed(keys))])
-    return sorted(order[:count].tolist())
-
-
 def _methods(grid: Grid) -> list[str]:
     """Return the methods' names. A mean that lacks some files must not pass for a whole one."""
     failed = (
@@ -176,7 +169,10 @@ def _columns(estimates: Estimates) -> list[str]:
 
 def _scope(grid: Grid, estimates: Sequence[Estimates], named: bool = True) -> str:
     named &= any(grid.metrics[one.losses.metric].needs_convention for one in estimates)
-    return f"of {extent(grid.scores)}{f', under the convention {grid.convention}' * named}"
+    under = f"the convention {grid.convention}" * named
+    if name := grid.scores.protocol.get("name"):
+        under = f"the protocol {name}"
+    return f"of {extent(grid.scores)}{f', under {under}' * bool(under)}"
 
 
 def _digits(estimates: Estimates) -> int:
@@ -242,6 +238,11 @@ def _overall_note(grid: Grid, estimates: Estimates) -> list[str]:
     return [f"All labels: {median if estimates.median else AVERAGES[grid.analysis.average]}."]
 
 
+def _undefined(grid: Grid, estimates: Estimates) -> bool:
+    measured = grid.applies(estimates.losses.metric)[grid.label] & ~grid.has("error")
+    return bool((np.isnan(estimates.losses.values) & measured).any())
+
+
 def _paper_notes(grid: Grid, estimates: Sequence[Estimates]) -> list[str]:
     notes = _overall_note(grid, estimates[0])
     if len(grid.labels) > 1 and len(grid.cases) > 1 and not estimates[0].median:
@@ -251,10 +252,12 @@ def _paper_notes(grid: Grid, estimates: Sequence[Estimates]) -> list[str]:
             "6 cases" if estimates[0].median else f"{FEWEST_FOR_MEAN} cases or nearly equal values"
         )
         notes.append(f"With fewer than {few}, there is no confidence interval.")
-    if any((np.isnan(one.losses.values) & ~grid.has("error")).any() for one in estimates):
+    if any(_undefined(grid, one) for one in estimates):
         notes.append("Undefined values, as when both masks are empty, are left out.")
     if any(one.best.any() and grid.metrics[one.losses.metric].row.signed for one in estimates):
         notes.append("A signed metric is ranked by the size of its values.")
+    if grid.subjects < len(grid.cases):
+        notes.append("In intervals and tests, one file's frames count as one case.")
     if grid.scores.errors and len(grid.methods) > 1:
         notes.append("Some files could not be scored, so the methods are not ranked.")
     return notes

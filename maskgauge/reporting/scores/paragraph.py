@@ -11,7 +11,7 @@ from maskgauge.datasets.statistics.averaging import Grid
 from maskgauge.datasets.statistics.inference import FEWEST_FOR_MEAN, RESAMPLES, SIGNIFICANCE
 from maskgauge.datasets.statistics.ranking import Ranking
 from maskgauge.reporting.scores.findings import lengths
-from maskgauge.reporting.scores.means import policy_meaning
+from maskgauge.reporting.scores.means import empty_rules
 from maskgauge.reporting.scores.rankings import MISSES_FIRST, overall_rule
 from maskgauge.reporting.scores.words import counted, extent, listed
 
@@ -64,26 +64,11 @@ def methods_paragraph(grid: Grid, rankings: Sequence[Ranking]) -> str:
         f"We evaluated {extent(scores)}, using maskgauge {scores.version}.",
         f"We report {listed(_metric(scores, *item) for item in metrics.items())}.",
     ]
-    if settings.threshold is not None:
-        sentences.append(
-            f"In probability maps, values above {settings.threshold:g} were foreground."
-        )
-    for renames, files in (
-        (settings.map_prediction, "the predictions"),
-        (settings.map, "all files"),
-    ):
-        if renames:
-            changes = listed(f"{old} was read as {new}" for old, new in renames)
-            sentences.append(f"In {files}, label {changes}.")
-    unions = [
-        f"{name} (label{'s' * (len(values) > 1)} {listed(map(str, values))})"
-        for name, values in settings.labels.items()
-        if [name] != list(map(str, values))
-    ]
-    if unions:
-        sentences.append(f"The regions were {listed(unions)}.")
-    if settings.ignore_placement:
-        sentences.append("Masks were compared voxel by voxel, whatever their headers' placement.")
+    if protocol := scores.protocol:
+        source = " at ".join(filter(None, map(protocol.get, ("source", "commit"))))
+        name = protocol.get("title") or protocol["name"]
+        sentences.append(f"We followed the protocol of {name}{f' ({source})' * bool(source)}.")
+    sentences += settings.sentences()
     if any(metric.needs_convention for metric in metrics.values()):
         sentences.append(f"Distances are in {lengths(scores)}.")
         sentences += [
@@ -105,14 +90,15 @@ def _empty_masks(grid: Grid) -> list[str]:
     misses, false, empty, errors = (
         int(grid.has(one).sum()) for one in ("miss", "false-positive", "both-empty", "error")
     )
-    policy = grid.scores.empty
+    digits = grid.scores.digits
     return [
         f"Of {counted(grid.has('ok').size, 'comparison')}, {misses:,} had the prediction empty or "
         f"missing (a miss), {false:,} the reference empty (a false positive, whose distances are a "
-        f"miss's) and {empty:,} both. Under the policy '{policy}', {policy_meaning(policy)}. "
-        "Means leave out undefined values."
+        f"miss's) and {empty:,} both. Means leave out undefined values."
         if misses or false or empty
         else "No mask was empty.",
+        *empty_rules(grid.scores) * bool(misses or false or empty or grid.scores.when),
+        *[f"Each value was rounded to {digits} decimals."] * (digits is not None),
         *[f"{counted(errors, 'comparison')} could not be made and entered no mean."] * bool(errors),
     ]
 
@@ -123,7 +109,7 @@ def _statistics(grid: Grid, rankings: Sequence[Ranking]) -> list[str]:
         sentences.append(f"A method's score is {AVERAGES[analysis.average]}.")
     if analysis.summary == "median" and cases > 1:
         sentences.append("A median's 95% confidence interval comes from the order statistics.")
-    elif cases >= FEWEST_FOR_MEAN:
+    elif grid.subjects >= FEWEST_FOR_MEAN:
         sentences.append(
             "Each end of a mean's 95% confidence interval is the farther of Student's and the "
             f"studentized bootstrap's ({RESAMPLES:,} resamples of the cases)."
@@ -134,7 +120,11 @@ def _statistics(grid: Grid, rankings: Sequence[Ranking]) -> list[str]:
             sentences.append(MISSES_FIRST)
         if analysis.weights or analysis.tie_break:
             sentences.append(overall_rule(grid))
-    if rankings and cases > 1:
+    if grid.subjects < cases:
+        sentences.append(
+            "In intervals, tests and resamples, one file's frames counted as one case."
+        )
+    if rankings and grid.subjects > 1:
         sentences.append(
             f"The ranks' stability was estimated from {RESAMPLES:,} bootstrap resamples of the "
             "cases, and all pairs of methods were compared by two-sided Wilcoxon signed-rank tests "
@@ -145,9 +135,11 @@ def _statistics(grid: Grid, rankings: Sequence[Ranking]) -> list[str]:
 
 def _metric(scores: Scores, name: str, metric: Metric) -> str:
     text = f"the {metric.row.title}"
+    if name == "nsd":  # Each label has its own tolerance.
+        return f"{text} (nsd)"
     if metric.parameter is not None and (number := metric.row.parameter):
         text += f" at {number.name} {metric.parameter:g}"
-        text += f" {scores.unit}" * (number.name == "tolerance")
+        text += f" {scores.unit}" * (metric.per_lesion.kind in ("nsd", "apl"))
     if metric.direction:
         text += f" from the {'reference' if metric.direction == 'from-ref' else 'prediction'}"
     return f"{text} ({name})"

@@ -37,7 +37,7 @@ def winners_table(grid: Grid, rankings: Sequence[Ranking]) -> Table:
             shared = cells.get(ANY_CONVENTION)
             rows.append([metric, policies, *(cells.get(name, shared) for name in conventions)])
     notes = _notes(grid)
-    if len(grid.cases) > 1:
+    if grid.subjects > 1:
         notes.append(f"In brackets, its share of {RESAMPLES:,} resamples of the cases.")
     if scores.errors and len(grid.methods) > 1:
         rows = [[metric, "any", *["not ranked"] * len(conventions)] for metric in grid.metrics]
@@ -109,7 +109,7 @@ def tests_table(grid: Grid, rankings: Sequence[Ranking]) -> Table:
                 numbers = (test.cases, test.p, test.adjusted)
                 yield one.metric, one.empty, one.convention, *test.methods, *numbers, test.better
 
-    pairs = len(grid.methods) * (len(grid.methods) - 1) // 2 * (len(grid.cases) > 1)
+    pairs = len(grid.methods) * (len(grid.methods) - 1) // 2 * (grid.subjects > 1)
     table = table_of(
         "tests",
         "Paired tests",

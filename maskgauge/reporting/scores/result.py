@@ -2,19 +2,15 @@
 
 import html
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from maskgauge.core.errors import InputError
-from maskgauge.core.files import write_atomically
 from maskgauge.core.table import Table, Tabular
 from maskgauge.datasets import store
 from maskgauge.datasets.analysis import Analysis
-from maskgauge.datasets.records import PairScore
 from maskgauge.datasets.results import Scores
 from maskgauge.datasets.statistics.averaging import Grid
 from maskgauge.datasets.statistics.comparing import Losses
@@ -22,7 +18,6 @@ from maskgauge.datasets.statistics.estimates import Estimates
 from maskgauge.datasets.statistics.ranking import Ranking, rank_methods, rank_overall
 from maskgauge.reporting.formats import (
     markdown_text,
-    to_csv,
     to_markdown,
     to_terminal,
     wrapped,
@@ -31,7 +26,6 @@ from maskgauge.reporting.scores.findings import findings, gist
 from maskgauge.reporting.scores.gaps import cliffs_table, gaps_table
 from maskgauge.reporting.scores.libraries import libraries_table
 from maskgauge.reporting.scores.means import (
-    ROW_COLUMNS,
     inputs_table,
     means_table,
     problems_table,
@@ -144,6 +138,7 @@ class ScoredDataset(Tabular):
         sentences = self.findings if details else self.summary
         blocks = [
             to_terminal(overview_table(self.grid, self._estimated())),
+            "".join(f"{wrapped(note)}\n" for note in self.scores.protocol_notes),
             "".join(f"{wrapped(sentence, '- ')}\n" for sentence in sentences),
         ]
         if details:
@@ -153,7 +148,8 @@ class ScoredDataset(Tabular):
 
     def to_markdown(self) -> str:
         """Return the conclusions, the methods paragraph and `tables`."""
-        bullets = "".join(f"- {markdown_text(finding)}\n" for finding in self.findings)
+        sentences = (*self.findings, *self.scores.protocol_notes)
+        bullets = "".join(f"- {markdown_text(sentence)}\n" for sentence in sentences)
         paragraph = markdown_text(self.methods_paragraph)
         opening = f"# Conclusions\n\n{bullets}\n# Methods\n\n{paragraph}\n\n# Tables\n"
         return "\n".join([opening, *map(to_markdown, self._tables_to_read())])
@@ -183,41 +179,9 @@ class ScoredDataset(Tabular):
         return self.text().rstrip()
 
     def _repr_html_(self) -> str:
-        items = "".join(f"<li>{html.escape(sentence)}</li>" for sentence in self.summary)
+        sentences = (*self.scores.protocol_notes, *self.summary)
+        items = "".join(f"<li>{html.escape(sentence)}</li>" for sentence in sentences)
         return f"{overview_table(self.grid, self._estimated()).to_html()}\n<ul>{items}</ul>"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Output:
-    """The CSV file that was asked for, and the files of ours that lie beside it."""
-
-    csv: Path
-
-    def beside(self, suffix: str) -> Path:
-        return self.csv.with_suffix(f".maskgauge.{suffix}")
-
-    def check(self) -> None:
-        """Refuse, before any work, to replace a file that is not an earlier scoring."""
-        if self.csv.suffix.lower() != ".csv" or self.csv.is_dir():
-            raise InputError(f"the output must be a file that ends in .csv, not {self.csv}")
-        store.SCORING.reserve(self.beside("jsonl"))
-        if self.csv.exists():
-            with self.csv.open("rb") as file:
-                start = file.read(200)
-            if start and not start.startswith(",".join([*ROW_COLUMNS, "unit", "empty"]).encode()):
-                raise InputError(f"{self.csv} exists and is not a scoring: choose another name")
-
-    def earlier(self) -> Iterator[PairScore]:
-        """Yield the pairs of the last scoring here, and of a job that was interrupted."""
-        with suppress(InputError):  # Missing or damaged, it only means measuring again.
-            yield from store.load(self.beside("jsonl")).pairs
-        yield from store.read_journal(self.beside("partial"))
-
-    def write(self, result: ScoredDataset) -> None:
-        store.save(result.scores, self.beside("jsonl"))
-        write_atomically(self.csv, to_csv(result.table()))
-        write_atomically(self.beside("md"), result.to_markdown())
-        self.beside("partial").unlink(missing_ok=True)
 
 
 def load_scores(path: str | os.PathLike[str]) -> ScoredDataset:
@@ -229,5 +193,5 @@ def load_scores(path: str | os.PathLike[str]) -> ScoredDataset:
         The CSV file, or the ``.maskgauge.jsonl`` file beside it.
     """
     given = Path(path)
-    saved = Output(csv=given).beside("jsonl") if given.suffix.lower() == ".csv" else given
+    saved = given.with_suffix(".maskgauge.jsonl") if given.suffix.lower() == ".csv" else given
     return ScoredDataset(scores=store.load(saved))

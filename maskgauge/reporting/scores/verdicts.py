@@ -74,9 +74,14 @@ def _named(winners: Sequence[str]) -> str:
     return winners[0] if len(winners) == 1 else f"a tie of {listed(winners)}"
 
 
+def _policy(ranking: Ranking) -> str:
+    scores = ranking.contest.grid.scores
+    return "the rules given" if scores.when and ranking.empty == scores.empty else ranking.empty
+
+
 def _winners(rankings: Sequence[Ranking]) -> Outcomes:
     return {
-        (one.convention, _AVERAGES[average], one.empty): _named(winners)
+        (one.convention, _AVERAGES[average], _policy(one)): _named(winners)
         for one in rankings
         for average, winners in one.winners_by_average.items()
     }
@@ -132,7 +137,7 @@ def _merged(texts: Mapping[str, str]) -> list[str]:
 def _leads(grid: Grid, rankings: Sequence[Ranking]) -> str:
     """Name each metric's winner, and say whether it beats every other method in the tests."""
     count = len(grid.methods)
-    too_few = len(grid.cases) < fewest_cases(count * (count - 1) // 2)
+    too_few = grid.subjects < fewest_cases(count * (count - 1) // 2)
 
     def verdict(ranking: Ranking) -> tuple[str, str]:
         if too_few or len(ranking.winners) > 1 or not ranking.paired:
@@ -149,7 +154,7 @@ def _leads(grid: Grid, rankings: Sequence[Ranking]) -> str:
         for (winner, lead), own in grouped(rankings, verdict).items()
     )
     if too_few:
-        cases = counted(len(grid.cases), "case is", "cases are")
+        cases = counted(grid.subjects, "case is", "cases are")
         clauses += f", but {cases} too few for any lead to be significant"
     named = len(grid.scores.settings.conventions) > 1 and any(
         one.convention != ANY_CONVENTION for one in rankings
@@ -160,7 +165,7 @@ def _leads(grid: Grid, rankings: Sequence[Ranking]) -> str:
 def _changed_verdict(grid: Grid, rankings: Sequence[Ranking]) -> list[str]:
     """Return the first of the winner's tests whose verdict depends on a choice."""
     count, winner = len(grid.methods), grid.methods.index(rankings[0].winners[0])
-    if len(grid.cases) < fewest_cases(count * (count - 1) // 2) or not rankings[0].paired:
+    if grid.subjects < fewest_cases(count * (count - 1) // 2) or not rankings[0].paired:
         return []
     seen: dict[str, dict[tuple[str, ...], str]] = {}
     for one in rankings:
@@ -169,7 +174,7 @@ def _changed_verdict(grid: Grid, rankings: Sequence[Ranking]) -> list[str]:
         for other, name in enumerate(grid.methods):
             better = grid.methods[winner] if won[other] else name if lost[other] else ""
             verdict = f"{better} is better" if better else "no significant difference"
-            seen.setdefault(name, {})[one.convention, "", one.empty] = verdict
+            seen.setdefault(name, {})[one.convention, "", _policy(one)] = verdict
         if one.convention == rankings[-1].convention:  # One policy is complete.
             for name, outcomes in seen.items():
                 for text in _changes(outcomes):

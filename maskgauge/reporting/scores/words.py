@@ -92,11 +92,20 @@ def place(scores: Scores, entry: Entry, *, label: bool = True) -> str:
 
 def signature(scores: Scores, only: str = "", *, empty: bool = True, **stated: str) -> list[str]:
     """Return a line for each convention, or `only` one, with its library if that was run."""
-    policy = scores.empty if empty else None
+    policy, protocol = scores.empty if empty else None, scores.protocol.get("name", "")
+    rules = line(protocol="_".join(protocol.split()), digits=scores.digits)
+    rules = line(rules, when="see-methods" * bool(scores.when and not protocol))
     return [
         line(
             line(convention=None if "=" in name else name),
-            line(choices, empty=policy, **stated, maskgauge=scores.version),
+            line(
+                choices,
+                scores.settings.choices,
+                rules,
+                empty=policy,
+                **stated,
+                maskgauge=scores.version,
+            ),
             scores.libraries[name].signature if name in scores.libraries else "",
         )
         for name, choices in scores.settings.conventions.items()
