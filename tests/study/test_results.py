@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import maskgauge as mg
-from maskgauge.datasets.gaps import score_label
+from maskgauge.datasets.gaps import explain
 from maskgauge.reference.measurement import Measurement
 from study import accuracy, pages
 from study.errors import load
@@ -43,11 +43,11 @@ def test_results_stay_below_ten_megabytes():
 def test_the_study_splits_a_gap_as_score_does(name):
     errors = load(RESULTS)
     index = np.abs(errors.of(name, "hd95") - errors.of("deepmind", "hd95")).argmax()
-    case, hd95 = errors.cases[index], {"hd95": mg.Metric.parse("hd95")}
+    case, hd95 = errors.cases[index], mg.Metric.parse("hd95")
     ends = {each: mg.PRESETS[each] for each in (name, "deepmind")}
-    scored = score_label(Measurement(case.pair), hd95, ends, case.pair.spacing)
-    before, added = scored.values[name]["hd95"], {}
-    for step in scored.gaps["hd95"].steps:
+    measurement = Measurement(case.pair)
+    before, added = measurement.value(hd95, ends[name]), {}
+    for step in explain(measurement, hd95, ends, case.pair.spacing).steps:
         added[step.field], before = (before - step.value) / case.voxel("hd95"), step.value
     expected = [added.get(field, 0) for field in ("weights", "percentile", "directions")]
     saved = [part[index] for part in accuracy.parts(RESULTS, name, "hd95")[1:]]
