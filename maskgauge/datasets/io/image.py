@@ -55,6 +55,8 @@ class Image:
         A 2D image's third step leads to the next slice, or is 0.
     names
         What the file calls its label values: 3D Slicer's segments, or a palette's colours.
+    renumbered
+        Whether the writer may have dropped unused colours from the palette, as GIF writers do.
     coloured
         Whether the values are colours, as 0xRRGGBB.
     segments
@@ -73,6 +75,7 @@ class Image:
     xyz: bool = False
     affines: tuple[Affine, ...] = ()
     names: Mapping[int, str] = field(default_factory=dict)
+    renumbered: bool = False
     coloured: bool = False
     segments: Mapping[int, Sequence[int]] = field(default_factory=dict)
     cropped: bool = False

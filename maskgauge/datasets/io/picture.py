@@ -1,6 +1,7 @@
 """PNG, BMP, GIF and JPEG, with Pillow. Dots per inch describe a print, so they are no spacing."""
 
 import struct
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -64,7 +65,7 @@ def _lossless(picture: Any) -> Image:
         alpha = picture.info.get("transparency", b"")
         alpha = b"\xff" * alpha + b"\0" if isinstance(alpha, int) else alpha
         palette[: len(alpha), 3] = list(alpha[: len(palette)])
-        return unpaletted(image, palette)
+        return unpaletted(replace(image, renumbered=picture.format == "GIF"), palette)
     return merged(image) if array.ndim == 3 else image
 
 

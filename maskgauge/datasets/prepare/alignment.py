@@ -4,6 +4,8 @@ import itertools
 import math
 from dataclasses import replace
 
+import numpy as np
+
 from maskgauge.core.errors import InputError
 from maskgauge.datasets.io.image import PIXELS, Image, by
 from maskgauge.datasets.prepare.placement import STEP_ROUNDING as STEP_ROUNDING
@@ -43,6 +45,8 @@ def on_one_grid(
         raise InputError(prediction.doubt)
     if reference.doubt and prediction.unit == PIXELS:
         raise InputError(f"as for the reference, {reference.doubt}")
+    if reference.renumbered or prediction.renumbered:
+        prediction = _by_colour(prediction, reference)
     if reference.unit_assumed and not prediction.unit_assumed and prediction.unit != PIXELS:
         reference = _with_unit_of(reference, prediction)
     elif prediction.unit_assumed and reference.unit != PIXELS:
@@ -63,6 +67,16 @@ def on_one_grid(
     elif one_unit and reference.unit != PIXELS and not ignore_placement:
         check_spacing(reference.spacing, prediction.spacing, reference.unit)
     return reference, prediction
+
+
+def _by_colour(image: Image, other: Image) -> Image:
+    """Return a palette's colours in place of its indices, if an index has another in `other`."""
+    clash = any(other.names.get(index, name) != name for index, name in image.names.items())
+    if not clash or image.xyz or other.xyz:
+        return image
+    codes = np.zeros(int(image.array.max()) + 1, np.uint32)
+    codes[list(image.names)] = [int(name[1:], 16) for name in image.names.values()]
+    return replace(image, array=codes[image.array], names={}, coloured=True)
 
 
 def _with_unit_of(image: Image, other: Image) -> Image:

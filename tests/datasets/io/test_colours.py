@@ -7,6 +7,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image, ImageOps
 from scipy import ndimage
 
+import maskgauge as mg
 from maskgauge.datasets.io.reading import read
 from tests.datasets.io.writers import pillow, refused, tiff
 
@@ -108,6 +109,16 @@ def test_colours_are_read_as_their_codes(way, tmp_path):
     image = read(COLOURED[way](tmp_path))
     assert image.coloured
     assert_array_equal(image.array, CODES[LABELS])
+
+
+def test_a_gif_that_was_renumbered_does_not_match_another_class(tmp_path):
+    palette = [0, 0, 0, 255, 0, 0, 0, 255, 0]
+    pair = [pillow(tmp_path / f"{n}.gif", WHITE // 255 * n, palette=palette) for n in (1, 2)]
+    assert [np.asarray(Image.open(path)).max() for path in pair] == [1, 1]
+    rows = mg.score(*pair, metrics="dice", labels="#00ff00,#ff0000").table().rows
+    assert {row[2]: row[5] for row in rows} == {"#00ff00": 0, "#ff0000": 0}
+    with refused("two encodings"):
+        mg.score(*pair)
 
 
 UNCLEAR = {
