@@ -49,6 +49,9 @@ class LabelScore:
         By metric, for the dataset's widest disagreements.
     libraries
         By adapter, then metric: the real library's value, or the reason why it gave none.
+    expected
+        By adapter, then metric: maskgauge's value under the library's own lesion choices, axes and
+        unit, where that is not the one in `values`.
     ties
         By adapter, the metrics on which it differs only by rounding at a rank or a tolerance.
     without
@@ -63,12 +66,17 @@ class LabelScore:
     gaps: Mapping[str, Gap] = field(default_factory=dict)
     cliffs: Sequence[Cliff] = ()
     libraries: Mapping[str, Mapping[str, float | str]] = field(default_factory=dict)
+    expected: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     ties: Mapping[str, Sequence[str]] = field(default_factory=dict)
     without: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
 
     @property
     def empty_masks(self) -> int:
         return (not self.reference_voxels) + (not self.prediction_voxels)
+
+    def held_to(self, adapter: str, metric: str) -> float:
+        """Return the value that a real library should give."""
+        return self.expected.get(adapter, {}).get(metric, self.values[adapter][metric])
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

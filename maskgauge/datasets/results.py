@@ -192,7 +192,7 @@ class Scores:
     def agrees(self, entry: Entry, adapter: str, metric: str) -> bool:
         """Return whether a real library's number is ours, but for rounding."""
         assert entry.score
-        given, ours = entry.score.libraries[adapter][metric], entry.score.values[adapter][metric]
+        given, ours = entry.score.libraries[adapter][metric], entry.score.held_to(adapter, metric)
         voxel = min(entry.pair.spacing) ** self.settings.parsed_metrics()[metric].length_power
         tied = metric in entry.score.ties.get(adapter, ())
         return tied or agree(float(given), ours, self.tolerances[adapter], voxel)

@@ -154,7 +154,12 @@ class Scorer:
             }
             if self.libraries and prediction:
                 masks = label_masks(*maps, named[1], ignore=settings.ignore)
-                more |= self.libraries.ask(MaskPair.of(*masks, spacing), metrics, found.values)
+                more |= self.libraries.ask(
+                    MaskPair.of(*masks, spacing),
+                    metrics,
+                    found.values,
+                    "xyz" if grid.xyz else settings.axes,
+                )
             return replace(found, **more)  # type: ignore[arg-type]
 
         # Measuring instances under other numbers is slow, and most likely in vain.

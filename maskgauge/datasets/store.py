@@ -158,7 +158,7 @@ def _pair(saved: dict[str, Any]) -> PairScore:
 
 
 def _label(saved: dict[str, Any]) -> LabelScore:
-    for field in ("values", "libraries", "without"):
+    for field in ("values", "libraries", "expected", "without"):
         for own in saved[field].values() if field in saved else ():
             if str in map(type, own.values()):
                 own.update(_numbers(own))
