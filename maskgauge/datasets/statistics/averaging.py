@@ -79,7 +79,7 @@ class Grid:
     def values(self, metric: str, convention: str = "", empty: str = "") -> Floats:
         """Return one metric's values, as (method, entry)."""
         column = list(self.scores.settings.conventions).index(convention or self.convention)
-        return self.all_values(empty)[:, :, column, list(self.metrics).index(metric)].copy()
+        return self.all_values(empty)[:, :, column, list(self.metrics).index(metric)]
 
     def by_case(self, values: NDArray[Any]) -> Floats:
         """Sum (..., entry) to (..., case)."""

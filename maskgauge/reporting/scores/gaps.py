@@ -7,7 +7,6 @@ import numpy as np
 
 from maskgauge.core.agreement import TOLERANCES, agree
 from maskgauge.core.table import Table
-from maskgauge.datasets.gaps import neighbours
 from maskgauge.datasets.records import Cliff, LabelScore
 from maskgauge.datasets.results import Entry, Scores
 from maskgauge.datasets.statistics.averaging import Grid
@@ -74,7 +73,9 @@ def gap_findings(scores: Scores, grid: Grid | None = None) -> list[Finding]:
     """
     grid = grid or Grid(scores)
     keys = [key for key, metric in grid.metrics.items() if metric.needs_convention]
-    for metric in sorted(keys, key=lambda key: not neighbours(grid.metrics[key])):
+    for metric in sorted(
+        keys, key=lambda key: not (grid.metrics[key].kind == "hd" and grid.metrics[key].parameter)
+    ):
         if widest := _widest_gap(grid, metric):
             means = _moved_mean(grid, metric)
             return [*means, _gap_finding(scores, metric, *widest, weight=2 if means else 4)]
@@ -130,6 +131,8 @@ def cliff_findings(scores: Scores) -> list[Finding]:
 
 
 def _cliff_text(scores: Scores, cliff: Cliff) -> str:
+    from maskgauge.datasets.gaps import neighbours  # which imports the kernels
+
     lower, upper = neighbours(scores.settings.parsed_metrics()[cliff.metric])
     below, above = (amount(scores, cliff.metric, value) for value in (cliff.below, cliff.above))
     return f"under {cliff.convention}, {lower} is {below} and {upper} is {above}"

@@ -40,7 +40,7 @@ def ranking_findings(
         sentence = f"The {_winner_on([metric for metric, _ in own])} changes with {text}."
         found.append(Finding.of(8 if at == 0 else 4, sentence))
     shown = [own[0] for metric, own in by_metric.items() if metric != OVERALL]
-    upsets = {one.metric: text for one in shown if (text := _upset(grid, one))}
+    upsets = {one.metric: upset for one in shown if (upset := _upset(grid, one))}
     if asked:
         found.append(Finding.of(9, _order(asked[0])))
     if upsets:
@@ -113,25 +113,33 @@ def _tied(names: list[str]) -> str:
     return listed(names) + " (tied)" * (len(names) > 1)
 
 
-def _upset(grid: Grid, ranking: Ranking) -> str:
-    """Say so if a paired test favours another method over the winner."""
+def _upset(grid: Grid, ranking: Ranking) -> tuple[str, str] | None:
+    """If a paired test favours another method over the winner, say so, and give the evidence."""
     winner, tests = grid.methods.index(ranking.winners[0]), ranking.paired
     if len(ranking.winners) > 1 or not tests or not tests.beats[:, winner].any():
-        return ""
+        return None
     rivals = tests.beats[:, winner].nonzero()[0].tolist()
     rival = min(rivals, key=lambda one: tests.adjusted[tests.pair(one, winner)])
-    pair = tests.pair(rival, winner)
-    better = int((tests.leads[pair] * (1 if rival < winner else -1) > 0).sum())
-    lead = "has the best mean" if grid.analysis.ranking == "mean" else "ranks first"
+    pair, lead = tests.pair(rival, winner), "ranks first"
+    if grid.analysis.ranking == "mean":
+        *infinite, _ = ranking.contest.keys(grid.analysis.average)
+        fewer = any(share[winner] < share[rival] for share in infinite)
+        lead = "ranks first for having fewer empty masks" if fewer else "has the best mean"
+    leads = tests.leads[pair] * (1 if rival < winner else -1)
+    better, worse, p = (leads > 0).sum(), (leads < 0).sum(), tests.adjusted[pair]
+    ties = better + worse < tests.cases[pair]
     return (
         f"{ranking.winners[0]} {lead}, but the paired test significantly favours "
-        f"{grid.methods[rival]}, which is better in {better} of {tests.cases[pair]} cases "
-        f"(p = {tests.adjusted[pair]:.1g})"
+        f"{grid.methods[rival]}",
+        f"better in {better}{f' and worse in {worse}' * int(ties)} of {tests.cases[pair]} cases "
+        f"({'p < 0.001' if p < 0.001 else f'p = {p:.3f}'})",
     )
 
 
-def _merged(texts: Mapping[str, str]) -> list[str]:
-    return [f"{listed(keys)}, {text}" for text, keys in grouped(texts, texts.__getitem__).items()]
+def _merged(upsets: Mapping[str, tuple[str, str]]) -> Iterator[str]:
+    for text, keys in grouped(upsets, lambda key: upsets[key][0]).items():
+        where = f"on {keys[0]} " * (len({upsets[key] for key in keys}) > 1)
+        yield f"{listed(keys)}, {text}, which {where}is {upsets[keys[0]][1]}"
 
 
 def _leads(grid: Grid, rankings: Sequence[Ranking]) -> str:

@@ -103,7 +103,7 @@ def test_a_winner_that_loses_its_test_is_said_to(tmp_path):
     p = stats.wilcoxon([57, 58] + [-2] * 18).pvalue
     assert result.summary == [
         "On hd, a has the best mean, but the paired test significantly favours b, "
-        f"which is better in 18 of 20 cases (p = {p:.1g})."
+        f"which is better in 18 of 20 cases (p = {p:.3f})."
     ]
     assert result.rankings[0].tests[0].better == "b"
     assert result.analysed(ranking="rank-then-aggregate").rankings[0].winners == ("b",)
