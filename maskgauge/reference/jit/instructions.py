@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic as _intrinsic
 
 if TYPE_CHECKING:
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 else:
     intrinsic = _intrinsic
 
+BLOCK = 32  # the points that `to_block` measures side by side
 ROW = 12  # the width of the rows that `add_row` takes
 
 _WORD = ir.IntType(64)
@@ -90,3 +92,42 @@ def add_row(typing: Any, target: Any, row: Any, source: Any, other: Any, scale: 
         builder.store(builder.fadd(builder.load(address(0), align=8), scaled), address(0), align=8)
 
     return types.void(target, types.intp, source, types.intp, types.float64), emit
+
+
+@intrinsic
+def to_block(typing: Any, point: Any, blocks: Any, block: Any, square: Any, largest: Any) -> Any:
+    """Return the least, over a block's targets, of the sum or the `largest` of their axes' gaps.
+
+    As plain loops, this vectorizes on some processors and not on others.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        here, there = (
+            context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 1)
+        )
+        lanes = ir.VectorType(ir.DoubleType(), BLOCK)
+
+        def call(name: str, result: Any, values: Any) -> Any:
+            kind = ir.FunctionType(result, [values.type])
+            return builder.call(
+                cgutils.get_or_insert_function(builder.module, kind, name),
+                [values],
+                fastmath=["nnan"],
+            )
+
+        rows = builder.bitcast(there.data, lanes.as_pointer())
+        first = builder.mul(arguments[2], here.nitems)
+        lengths = cgutils.alloca_once_value(builder, lanes(None))
+        with cgutils.for_range(builder, here.nitems) as axis:
+            one = builder.load(builder.gep(here.data, [axis.index]))
+            row = builder.load(builder.gep(rows, [builder.add(first, axis.index)]), align=8)
+            gap = builder.fsub(row, repeated(builder, one, BLOCK))
+            gap = builder.select(
+                arguments[3], builder.fmul(gap, gap), call(f"llvm.fabs.v{BLOCK}f64", lanes, gap)
+            )
+            old = builder.load(lengths)
+            larger = builder.select(builder.fcmp_ordered(">", gap, old), gap, old)
+            builder.store(builder.select(arguments[4], larger, builder.fadd(old, gap)), lengths)
+        return call(f"llvm.vector.reduce.fmin.v{BLOCK}f64", lanes.element, builder.load(lengths))
+
+    return types.float64(point, blocks, types.intp, types.boolean, types.boolean), emit

@@ -10,8 +10,9 @@ import numpy as np
 
 from maskgauge.core.values import Farthest
 from maskgauge.reference.distances import Floats
+from maskgauge.reference.jit.instructions import BLOCK
 from maskgauge.reference.jit.threads import threads
-from maskgauge.reference.points.early_break import BLOCK, advance, in_blocks
+from maskgauge.reference.points.early_break import advance, in_blocks
 
 _QUERIES_WORTH_THREADS = 4096
 _FEW_REPEATS = 256

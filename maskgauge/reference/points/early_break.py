@@ -8,15 +8,10 @@ import math
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
 from numpy.typing import NDArray
 
 from maskgauge.reference.jit.compiled import kernel
-from maskgauge.reference.jit.instructions import intrinsic, repeated
-
-BLOCK = 32  # targets measured side by side
+from maskgauge.reference.jit.instructions import BLOCK, to_block
 
 
 def scattered(count: int) -> NDArray[np.int64]:
@@ -67,7 +62,7 @@ def advance(
         nearest = np.inf
         for _ in range(len(targets)):
             budget -= 1
-            length = _to_block(point, targets, block, norm == 2, norm > 2)
+            length = to_block(point, targets, block, norm == 2, norm > 2)
             if length <= bound:
                 break
             nearest = min(nearest, length)
@@ -75,42 +70,3 @@ def advance(
         else:
             farthest, bound = source, nearest
     return end, farthest, bound
-
-
-@intrinsic
-def _to_block(typing: Any, point: Any, blocks: Any, block: Any, square: Any, largest: Any) -> Any:
-    """Return the least, over a block's targets, of the sum or the `largest` of their axes' gaps.
-
-    As plain loops, this vectorizes on some processors and not on others.
-    """
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        here, there = (
-            context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 1)
-        )
-        lanes = ir.VectorType(ir.DoubleType(), BLOCK)
-
-        def call(name: str, result: Any, values: Any) -> Any:
-            kind = ir.FunctionType(result, [values.type])
-            return builder.call(
-                cgutils.get_or_insert_function(builder.module, kind, name),
-                [values],
-                fastmath=["nnan"],
-            )
-
-        rows = builder.bitcast(there.data, lanes.as_pointer())
-        first = builder.mul(arguments[2], here.nitems)
-        lengths = cgutils.alloca_once_value(builder, lanes(None))
-        with cgutils.for_range(builder, here.nitems) as axis:
-            one = builder.load(builder.gep(here.data, [axis.index]))
-            row = builder.load(builder.gep(rows, [builder.add(first, axis.index)]), align=8)
-            gap = builder.fsub(row, repeated(builder, one, BLOCK))
-            gap = builder.select(
-                arguments[3], builder.fmul(gap, gap), call(f"llvm.fabs.v{BLOCK}f64", lanes, gap)
-            )
-            old = builder.load(lengths)
-            larger = builder.select(builder.fcmp_ordered(">", gap, old), gap, old)
-            builder.store(builder.select(arguments[4], larger, builder.fadd(old, gap)), lengths)
-        return call(f"llvm.vector.reduce.fmin.v{BLOCK}f64", lanes.element, builder.load(lengths))
-
-    return types.float64(point, blocks, types.intp, types.boolean, types.boolean), emit

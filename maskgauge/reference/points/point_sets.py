@@ -64,8 +64,8 @@ def measure_points(
     """
     asked = Metric.parse_all(metrics)
     for name, metric in asked.items():
-        if not metric.needs_convention:
-            raise InputError(f"{name} counts voxels, so it needs masks: use measure")
+        if metric.row.family != "distance":
+            raise InputError(f"{name} needs masks: use measure")
     # The corner grid stands in for the given points, since it allows every other choice.
     convention = Convention(
         points="corner-grid",
