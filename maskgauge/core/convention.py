@@ -165,6 +165,9 @@ PRESETS: dict[str, Convention] = {
     "platipy": Convention(
         points="face-border", directions="pooled", edge="open", target="full-border"
     ),
+    "platipy-hausdorff": _FILLED,
+    "platipy-nsd": Convention(points="full-border", edge="open"),
+    "brats-evaluation": _PANOPTICA,
     "plastimatch": Convention(points="face-border", percentile="floor-rank", directions="mean"),
     "meshmetrics": _MESH,
     "exacta": _FACE_BORDER,
