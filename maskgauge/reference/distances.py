@@ -1,7 +1,6 @@
 """Weighted distances in both directions: what every distance metric is reduced from."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,7 +32,7 @@ class Directed:
         """The number of points."""
         return len(self.distances) + self.zeros
 
-    @cached_property
+    @property
     def weight(self) -> float:
         """The weight of all the points."""
         return float(self.count if self.weights is None else self.weights.sum())

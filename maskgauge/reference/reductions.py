@@ -1,6 +1,7 @@
 """Each distance metric, as a few lines on the weighted distances."""
 
 import math
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -8,8 +9,10 @@ import numpy as np
 from maskgauge.core.convention import Convention
 from maskgauge.core.metric import Metric
 from maskgauge.reference.distances import Directed, pooled
+from maskgauge.reference.jit.threads import each
 from maskgauge.reference.percentiles import quantile
 
+_HEAVY_POINTS = 20_000  # fewer are sorted before a thread wakes
 # Headers store spacing as float32, so three steps of "1.1" must count as within 3.3.
 _FLOAT32_ROUNDING = float(np.finfo(np.float32).eps)
 
@@ -25,23 +28,23 @@ def reduce(
     if not (from_ref.count and from_pred.count):
         return cast(float, metric.row.miss)
 
-    weight = sum(side.weight for side in sides)
     match metric.kind, None if metric.parameter is None else float(metric.parameter):
         case "hd", None:
             return _largest(sides)
         case "hd", float(percentile):
             if convention.directions == "pooled" and len(sides) == 2:
                 sides = [pooled(*sides)]
-            found = [quantile(side, percentile / 100, convention.percentile) for side in sides]
+            read = partial(quantile, share=percentile / 100, rule=convention.percentile)
+            found = each(read, sides, heavy=len(sides[-1].distances) > _HEAVY_POINTS)
             return sum(found) / len(found) if convention.directions == "mean" else max(found)
         case "phd", float(fraction):
             return max(quantile(side, fraction, "inverse-cdf") for side in sides)
         case "nsd", float(tolerance):
             if convention.nsd == "mean":
                 return sum(_within(side, tolerance) / side.weight for side in sides) / len(sides)
-            return sum(_within(side, tolerance) for side in sides) / weight
+            return sum(_within(side, tolerance) for side in sides) / _weight(sides)
         case "assd" | "asd", _:
-            return sum(side.total(side.distances) for side in sides) / weight
+            return sum(side.total(side.distances) for side in sides) / _weight(sides)
         case "mhd", _:
             return max(map(_mean, sides))
         case "masd", _:
@@ -49,14 +52,18 @@ def reduce(
         case "ahd", _:
             return sum(map(_mean, sides))
         case "mse", _:
-            return sum(map(_squares, sides)) / weight
+            return sum(map(_squares, sides)) / _weight(sides)
         case "rmse", _:
-            return math.sqrt(sum(map(_squares, sides)) / weight)
+            return math.sqrt(sum(map(_squares, sides)) / _weight(sides))
         case "hd-squared", _:
             return _largest(sides) ** 2
         case "chamfer-squared", _:
             return sum(_squares(side) / side.weight for side in sides)
     raise AssertionError(f"{metric} is not a distance metric")
+
+
+def _weight(sides: list[Directed]) -> float:
+    return sum(side.weight for side in sides)
 
 
 def _largest(sides: list[Directed]) -> float:

@@ -51,7 +51,7 @@ def test_boxes_equal_numpys_in_any_dtype_and_memory_order(shape, dtype, fill, la
 
 def test_boxes_join_up_across_threads(monkeypatch):
     monkeypatch.setattr(boxes, "_HEAVY_WORDS", 7)
-    monkeypatch.setattr(boxes, "threads", lambda: 5)
+    monkeypatch.setattr("maskgauge.reference.jit.threads.cores", lambda: 5)
     check_boxes(label_map(np.random.default_rng(0), (9, 13, 11)).astype("u1"))
 
 

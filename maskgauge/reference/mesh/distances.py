@@ -8,7 +8,7 @@ import numpy as np
 from maskgauge.core.convention import Convention, Weights
 from maskgauge.core.values import Point
 from maskgauge.reference.distances import Floats
-from maskgauge.reference.jit.threads import each, threads
+from maskgauge.reference.jit.threads import each
 from maskgauge.reference.mesh.meshes import centres
 from maskgauge.reference.mesh.nearest import nearest_elements
 from maskgauge.reference.mesh.surfaces import Surface
@@ -74,5 +74,4 @@ def on_surfaces(
             distances=distances, nearest=nearest, own=own, other=other, origin=origin
         )
 
-    # A thread for each direction fills two cores. More are filled by the search's own threads.
-    return each(search, (0, 1), heavy=heavy and threads() == 2)
+    return each(search, (0, 1), heavy=heavy)

@@ -5,11 +5,13 @@ need nearly the same elements, however far away those are, so they walk the tree
 every test is one loop over a packet that the compiler turns into vector instructions.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
 from maskgauge.reference.distances import Floats
-from maskgauge.reference.jit.compiled import kernel
+from maskgauge.reference.jit.compiled import inline, kernel
 from maskgauge.reference.jit.threads import each
 from maskgauge.reference.jit.vectors import Vector, along, cross, dot, minus, vector
 from maskgauge.reference.mesh.meshes import Keys, Mesh, centres, unit_of
@@ -19,14 +21,16 @@ Bounds = NDArray[np.float32]
 Box = tuple[float, float, float, float, float, float]
 
 _PACKET = 32
+# Where a packet's parts start: three coordinates, the least square so far, and its element.
+_Y, _X, _LEAST, _ELEMENT = range(_PACKET, 5 * _PACKET, _PACKET)
 _LEAF = 8
 _DEEPEST = 128  # a split for each bit of a key, then halvings among equal keys
 _CHUNK = 128 * _PACKET
 # A point this close to an element, as a share of the largest coordinate, lies on it.
 _ROUNDING = 1e-13
 _PADDING = 2.0**-23  # keeps a box round its elements when its bounds are rounded to float32
-# Below this squared sine a triangle's normal is rounding noise, and its sides stand for it.
-_SLIVER = 1e-20
+_SLIVER = 1e-14  # a triangle this low, as a share of its base, is a segment
+_FRAME, _KEPT_FRAMES = 8, 1024  # a frame's rows, and how many wait for the next packets
 
 
 def nearest_elements(source: Mesh, target: Mesh) -> tuple[Floats, Indices]:
@@ -110,79 +114,117 @@ def _search(
     found: Indices,
 ) -> None:
     """Write each point's squared distance, times `scale` squared, and its nearest element."""
-    packet = np.empty((5, _PACKET))  # three coordinates, the least square so far and its element
+    packet = np.empty(5 * _PACKET)
     stack = np.empty(_DEEPEST, np.int64)
+    frames = np.full((min(_KEPT_FRAMES, len(elements)) * _FRAME, 3), -1.0)
     for start in range(0, len(points), _PACKET):
         for lane in range(_PACKET):
             for axis in range(3):
-                packet[axis, lane] = points[min(start + lane, len(points) - 1), axis] * scale
-            packet[3, lane] = np.inf
+                packet[axis * _PACKET + lane] = (
+                    points[min(start + lane, len(points) - 1), axis] * scale
+                )
+            packet[_LEAST + lane] = np.inf
+        z, y, x = packet[_PACKET // 2], packet[_Y + _PACKET // 2], packet[_X + _PACKET // 2]
         stack[0], depth = 0, 1
         while depth:
             depth -= 1
-            node = stack[depth]
+            node = stack[np.uint64(depth)]
             box = _box(boxes, node)
-            hopeful = -1
+            hopeful = False
             for lane in range(_PACKET):
-                gap = _to_box(packet[0, lane], packet[1, lane], packet[2, lane], box)
-                hopeful = max(hopeful, lane if gap < packet[3, lane] else -1)
-            if hopeful < 0:
+                gap = _to_box(packet[lane], packet[_Y + lane], packet[_X + lane], box)
+                hopeful |= gap < packet[_LEAST + lane]
+            if not hopeful:
                 continue
-            first, stop = links[node, 0], links[node, 1]
+            first, stop = links[np.uint64(node), 0], links[np.uint64(node), 1]
             if stop:
                 for element in range(first, stop):
-                    _try_element(packet, vertices, elements, scale, element)
+                    slot = (element & _KEPT_FRAMES - 1) * _FRAME
+                    if frames[slot + 4, 2] != element:
+                        _write_frame(frames, slot, vertices, elements, scale, element)
+                    _try_element(packet, frames, slot)
             else:
-                x, y, z = packet[0, hopeful], packet[1, hopeful], packet[2, hopeful]
-                gap = _to_box(x, y, z, _box(boxes, first))
-                nearer = int(_to_box(x, y, z, _box(boxes, first + 1)) < gap)
+                gap = _to_box(z, y, x, _box(boxes, first))
+                nearer = int(_to_box(z, y, x, _box(boxes, first + 1)) < gap)
                 stack[depth], stack[depth + 1] = first + 1 - nearer, first + nearer
                 depth += 2
         for lane in range(min(_PACKET, len(points) - start)):
-            squares[start + lane] = packet[3, lane] if packet[3, lane] > _ROUNDING**2 else 0.0
-            found[start + lane] = int(packet[4, lane])
+            squares[start + lane] = (
+                packet[_LEAST + lane] if packet[_LEAST + lane] > _ROUNDING**2 else 0.0
+            )
+            found[start + lane] = int(packet[_ELEMENT + lane])
 
 
 @kernel
-def _try_element(
-    packet: Floats, vertices: Floats, elements: Indices, scale: float, element: int
+def _write_frame(
+    frames: Floats, slot: int, vertices: Floats, elements: Indices, scale: float, element: int
 ) -> None:
-    """Lower the packet's squares. A segment is a triangle whose last two corners are one."""
+    """Lay an element in a plane of its own: the longest side is its base, and the apex lies above.
+
+    The rows are the base's start, three unit axes, the apex with the element's number, and the
+    cosine, sine and length of each slope. A segment is a triangle whose last two corners are one.
+    """
     zero, last = (0.0, 0.0, 0.0), elements.shape[1] - 1
-    origin = along(zero, vector(vertices, elements[element, 0]), scale)
-    ab = minus(along(zero, vector(vertices, elements[element, 1]), scale), origin)
-    ac = minus(along(zero, vector(vertices, elements[element, last]), scale), origin)
-    bc = minus(ac, ab)
-    normal = cross(ab, ac)
-    in_ab, in_ac, in_bc = cross(normal, ab), cross(ac, normal), cross(normal, bc)
-    per_ab, per_ac = 1 / dot(ab, ab), 1 / dot(ac, ac)
-    per_bc, per_normal = 1 / dot(bc, bc), 1 / dot(normal, normal)
-    has_area = dot(normal, normal) > _SLIVER * dot(ab, ab) * dot(ac, ac)
-    for lane in range(_PACKET):
-        from_a = minus((packet[0, lane], packet[1, lane], packet[2, lane]), origin)
-        from_b = minus(from_a, ab)
-        square = _least(_to_side(from_a, ab, per_ab), _to_side(from_a, ac, per_ac))
-        square = _least(square, _to_side(from_b, bc, per_bc))
-        over = (dot(from_a, in_ab) > 0) & (dot(from_a, in_ac) > 0) & (dot(from_b, in_bc) > 0)
-        height = dot(from_a, normal)
-        square = height * height * per_normal if over & has_area else square
-        if square < packet[3, lane]:
-            packet[3, lane], packet[4, lane] = square, element
+    a = along(zero, vector(vertices, elements[element, 0]), scale)
+    b = along(zero, vector(vertices, elements[element, 1]), scale)
+    c = along(zero, vector(vertices, elements[element, last]), scale)
+    ab, bc, ca = minus(b, a), minus(c, b), minus(a, c)
+    start, base, rest = a, ab, minus(c, a)
+    if dot(bc, bc) > dot(base, base):
+        start, base, rest = b, bc, minus(a, b)
+    if dot(ca, ca) > dot(base, base):
+        start, base, rest = c, ca, minus(b, c)
+    right, width = _direction(base, (0.0, 0.0, 1.0))
+    foot = dot(rest, right)
+    rest = along(rest, right, -foot)
+    height = math.sqrt(dot(rest, rest))
+    if height <= _SLIVER * width:  # its direction is rounding noise, and any other will do
+        rest = (1.0, 0.0, 0.0) if abs(right[0]) < 0.5 else (0.0, 1.0, 0.0)
+    up, _ = _direction(along(rest, right, -dot(rest, right)), zero)
+    (cos_left, sin_left, _), left = _direction((foot, height, 0.0), (1.0, 0.0, 0.0))
+    (cos_far, sin_far, _), far = _direction((width - foot, height, 0.0), (1.0, 0.0, 0.0))
+    rows = (
+        start, right, up, cross(right, up), (foot, height, float(element)),
+        (cos_left, sin_left, left), (cos_far, sin_far, far), (width, 0.0, 0.0),
+    )  # fmt: skip
+    for row in range(_FRAME):
+        frames[slot + row, 0], frames[slot + row, 1], frames[slot + row, 2] = rows[row]
 
 
 @kernel
-def _to_side(point: Vector, side: Vector, per_square: float) -> float:
-    share = _least(_most(dot(point, side) * per_square, 0.0), 1.0)  # NaN, of no length, gives 0
-    rest = minus(point, (share * side[0], share * side[1], share * side[2]))
-    return dot(rest, rest)
+def _direction(side: Vector, otherwise: Vector) -> tuple[Vector, float]:
+    length = math.sqrt(dot(side, side))
+    return (along((0.0, 0.0, 0.0), side, 1 / length) if length else otherwise), length
+
+
+@inline
+def _try_element(packet: Floats, frames: Floats, slot: int) -> None:
+    """Lower the packet's squares.
+
+    Only one side can be nearest: the base to a point below it, or else the slope on its side of
+    the apex. So a square is the sum of three: off the plane, outside that side, and past its ends.
+    """
+    start, right = vector(frames, slot), vector(frames, slot + 1)
+    up, normal = vector(frames, slot + 2), vector(frames, slot + 3)
+    foot, height, element = vector(frames, slot + 4)
+    left, far, width = vector(frames, slot + 5), vector(frames, slot + 6), frames[slot + 7, 0]
+    for lane in range(_PACKET):
+        point = minus((packet[lane], packet[_Y + lane], packet[_X + lane]), start)
+        u, v, off = dot(point, right), dot(point, up), dot(point, normal)
+        cos, sin, length = left if u < foot else far
+        aside, above = abs(u - foot), v - height
+        down, outside = aside * cos - above * sin, aside * sin + above * cos
+        down, outside, length = (u, -v, width) if v < 0 else (down, outside, length)
+        past, outside = down - _least(_most(down, 0.0), length), _most(outside, 0.0)
+        square = off * off + outside * outside + past * past
+        if square < packet[_LEAST + lane]:
+            packet[_LEAST + lane], packet[_ELEMENT + lane] = square, element
 
 
 @kernel
 def _box(boxes: Bounds, node: int) -> Box:
-    return (
-        boxes[node, 0], boxes[node, 1], boxes[node, 2],
-        boxes[node, 3], boxes[node, 4], boxes[node, 5],
-    )  # fmt: skip
+    at = np.uint64(node)
+    return boxes[at, 0], boxes[at, 1], boxes[at, 2], boxes[at, 3], boxes[at, 4], boxes[at, 5]
 
 
 @kernel

@@ -18,14 +18,11 @@ def border(
     mask: Bits,
     points: str = "face-border",
     open_in: tuple[int, ...] | None = None,
-    *,
-    full: bool = False,
 ) -> Bits:
     """Return the mask less its erosion by the neighbourhood that `points` names.
 
     With `open_in`, the shape of the image, what lies outside the image is not background.
     """
-    points = "full-border" if full else points
     solid = mask.words if open_in is None else mask.words | _outside(mask, open_in)
     flat = points == "xyz-slice-border" and mask.ndim == 3
     along = solid if flat else _eroded_along_rows(solid)

@@ -8,12 +8,13 @@ from maskgauge.core.convention import Convention, Weights
 from maskgauge.core.values import Point
 from maskgauge.reference.distances import Floats
 from maskgauge.reference.jit.threads import each
+from maskgauge.reference.jit.vectors import Vector
 from maskgauge.reference.voxels import marching
 from maskgauge.reference.voxels.bits import Bits, Indices
 from maskgauge.reference.voxels.borders import border, corner_codes, corners
-from maskgauge.reference.voxels.nearest import NORMS, Steps, nearest, nearest_point
+from maskgauge.reference.voxels.nearest import NORMS, nearest, nearest_point
 
-_HEAVY_WORDS = 4_000  # below this, starting a thread costs more than it saves
+_HEAVY_WORDS, _HUGE_WORDS = 4_000, 200_000  # fewer are not worth a thread: to search, to outline
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -24,7 +25,7 @@ class LatticeSide:
     indices: Indices
     mask: Bits
     target: Bits
-    steps: Steps
+    steps: Vector
     convention: Convention
 
     def sizes(self, weights: Weights) -> Floats:
@@ -63,7 +64,8 @@ def on_lattice(
         # Seen from outside, the nearest voxel of a filled mask is on its face border.
         return border(mask, "face-border" if points == "filled" else points, open_in)
 
-    outlines = [outline(mask, convention.points) for mask in masks]
+    words = masks[0].words.size
+    outlines = each(lambda mask: outline(mask, convention.points), masks, heavy=words > _HUGE_WORDS)
 
     def search(source: int) -> LatticeSide:
         mask, other, target = masks[source], masks[1 - source], outlines[1 - source]
@@ -82,4 +84,4 @@ def on_lattice(
             convention=convention,
         )
 
-    return each(search, [0, 1], heavy=masks[0].words.size > _HEAVY_WORDS)
+    return each(search, [0, 1], heavy=words > _HEAVY_WORDS)

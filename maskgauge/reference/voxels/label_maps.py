@@ -1,18 +1,19 @@
 """The one pass over a label map: the box and the size of every stored value."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from maskgauge.reference.jit.compiled import kernel
-from maskgauge.reference.jit.instructions import trailing_zeros
-from maskgauge.reference.jit.threads import each, threads
+from maskgauge.reference.jit.instructions import leading_zeros, trailing_zeros
+from maskgauge.reference.jit.threads import in_parts
 
 MAX_VALUES = 2**17
 
-_HEAVY_WORDS = 1_000_000
+_FEW_VALUES = 256  # a table for so many is tried first
+_HEAVY_WORDS = 500_000  # fewer are not worth a thread
 # The columns of a record: the box's low and high corners, then these.
 _VOXELS, _RUNS, _BITS = 6, 7, 8
 
@@ -43,41 +44,52 @@ def find_boxes(array: NDArray[Any]) -> Boxes | None:
     """
     if array.itemsize > 8:
         array = array.astype(np.float64)
-    flipped = np.less(array.strides, 0)
-    order = np.lexsort((-np.abs(array.strides), np.greater(array.shape, 1)))
-    stored = np.flip(array, np.flatnonzero(flipped).tolist()).transpose(order)
-    data = np.ascontiguousarray(stored).reshape(-1).view(np.uint8)
-
-    rows, width = stored.shape[-2:]
+    if not array.flags.c_contiguous:
+        return _in_memory_order(array)
+    data = array.reshape(-1).view(np.uint8)
     whole = len(data) // 8
-    words, tail = data[: 8 * whole].view(np.uint64), np.zeros(1, np.uint64)
-    tail.view(np.uint8)[: len(data) % 8] = data[8 * whole :]
-    step = max(_HEAVY_WORDS, -(-whole // threads()))
-    parts = [(words[start : start + step], start) for start in range(0, whole, step)]
+    words = data[: 8 * whole].view(np.uint64)
 
     def scan(part: NDArray[np.uint64], start: int) -> NDArray[np.int64]:
         part.flags.writeable = False  # one compiled signature, whether or not the input is
-        capacity = min(MAX_VALUES, 8 * len(part)) + 1
-        slots = np.zeros(2 << capacity.bit_length(), np.int32)
-        records = np.empty((capacity, _BITS + 1), np.int64)
-        return records[: _scan(part, start, array.itemsize, rows, width, slots, records)]
+        for capacity in (_FEW_VALUES, MAX_VALUES + 1):
+            records = _scan(part, start, array.itemsize, *array.shape[-2:], capacity)
+            if len(records) < capacity:
+                break
+        return records
 
-    found = np.concatenate(
-        [*each(lambda part: scan(*part), parts, heavy=len(parts) > 1), scan(tail, whole)]
-    )
-    found = found[np.argsort(found[:, _BITS], kind="stable")]
-    bits, starts = np.unique(found[:, _BITS], return_index=True)
-    if len(bits) > MAX_VALUES:
+    parts = in_parts(lambda start, stop: scan(words[start:stop], start), whole, _HEAVY_WORDS)
+    if tail := data[8 * whole :].tobytes():
+        parts.append(scan(np.frombuffer(tail.ljust(8, b"\0"), np.uint64), whole))
+    found = parts[0] if len(parts) == 1 else np.concatenate(parts)
+    found = found.take(found[:, _BITS].argsort(), axis=0)
+    if len(parts) > 1:
+        starts = np.unique(found[:, _BITS], return_index=True)[1]
+        joins = (*[np.minimum] * 3, *[np.maximum] * 3, np.add, np.add, np.maximum)
+        found = np.stack([join.reduceat(found[:, n], starts) for n, join in enumerate(joins)], 1)
+    if len(found) > MAX_VALUES:
         return None
-    columns = np.argsort(order) + 3 - array.ndim
-    low = np.minimum.reduceat(found[:, columns], starts)
-    high = np.maximum.reduceat(found[:, columns + 3], starts)
     return Boxes(
-        values=bits.astype(f"u{array.itemsize}").view(array.dtype),
+        values=found[:, _BITS].astype(f"u{array.itemsize}").view(array.dtype),
+        low=found[:, 3 - array.ndim : 3],
+        high=found[:, 6 - array.ndim : 6],
+        voxels=found[:, _VOXELS],
+        runs=found[:, _RUNS],
+    )
+
+
+def _in_memory_order(array: NDArray[Any]) -> Boxes | None:
+    """Scan an array as it lies in memory, and turn the boxes back."""
+    flipped = np.less(array.strides, 0)
+    order = np.lexsort((-np.abs(array.strides), np.greater(array.shape, 1)))
+    stored = np.flip(array, np.flatnonzero(flipped).tolist()).transpose(order)
+    if (boxes := find_boxes(np.ascontiguousarray(stored))) is None:
+        return None
+    low, high = boxes.low[:, np.argsort(order)], boxes.high[:, np.argsort(order)]
+    return replace(
+        boxes,
         low=np.where(flipped, array.shape - high, low),
         high=np.where(flipped, array.shape - low, high),
-        voxels=np.add.reduceat(found[:, _VOXELS], starts),
-        runs=np.add.reduceat(found[:, _RUNS], starts),
     )
 
 
@@ -88,10 +100,14 @@ def _scan(
     item_size: int,
     rows: int,
     width: int,
-    slots: NDArray[np.int32],
-    records: NDArray[np.int64],
-) -> int:
-    """Record each run of equal items, in a hash table by value. Return the number of records."""
+    capacity: int,
+) -> NDArray[np.int64]:
+    """Record each run of equal items, in a hash table by value, until `capacity` values are seen.
+
+    A word that is the running value in every lane is skipped. XOR finds where another changes.
+    """
+    slots = np.zeros(1 << 65 - leading_zeros(np.uint64(capacity)), np.int32)
+    records = np.empty((capacity, _BITS + 1), np.int64)
     lanes, lane_bits = 8 // item_size, 8 * item_size
     log_bits = trailing_zeros(np.uint64(lane_bits))
     lane_mask = ~np.uint64(0) >> np.uint64(64 - lane_bits)
@@ -127,7 +143,7 @@ def _scan(
                     count += 1
                     slots[slot] = count
                     if count == len(records):
-                        return count
+                        return records
                 own = slots[slot] - 1
                 while start < end:
                     if start >= row_start + width:
@@ -148,4 +164,4 @@ def _scan(
             pattern = value * in_every_lane
             differing = (word ^ pattern) >> shift << shift
         index += 1
-    return count
+    return records[:count].copy()

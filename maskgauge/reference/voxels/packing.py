@@ -1,6 +1,8 @@
 """The one pass over a mask: check its values, pack it 64 voxels a word, and find its box."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,10 +12,12 @@ from numpy.typing import NDArray
 from maskgauge.core.voxels import foreground, is_label
 from maskgauge.reference.jit.compiled import kernel
 from maskgauge.reference.jit.instructions import equal_bits, leading_zeros, trailing_zeros
+from maskgauge.reference.jit.threads import in_parts
 
 Words = NDArray[np.uint64]
 Triple = tuple[int, int, int]
 
+_HEAVY_BYTES = 4_000_000  # fewer are not worth a thread
 _UNSIGNED = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64}
 
 
@@ -43,11 +47,20 @@ def read_mask(mask: NDArray[Any], role: str) -> Packed:
     words = np.zeros((*volume.shape[:2], -(-volume.shape[2] // 64)), np.uint64)
     unsigned = values.view(_UNSIGNED[values.itemsize])
     unsigned.flags.writeable = False  # one compiled signature, whether or not the input is
-    first, uniform, low, high = _pack(unsigned, plane, row, volume.shape[2], words)
+    pack = partial(_pack, unsigned, plane, row, volume.shape[2], words)
+    least = 1 + _HEAVY_BYTES // (volume.shape[2] * volume.itemsize)
+    (first, uniform, low, high), *parts = in_parts(pack, volume.shape[0] * volume.shape[1], least)
+    for other, same, start, stop in parts:
+        uniform &= same and (min(first, other) < 0 or unsigned[first] == unsigned[other])
+        first, low, high = max(first, other), _each(min, low, start), _each(max, high, stop)
     if mask.dtype != bool and first >= 0 and not (uniform and is_label(values[first])):
         return read_mask(foreground(mask, role), role)
     packed = Packed(words=words, low=low, high=high)
     return packed if order == [0, 1, 2] else _in_axis_order(packed, order, volume.shape[2])
+
+
+def _each(choose: Callable[[int, int], int], a: Triple, b: Triple) -> Triple:
+    return choose(a[0], b[0]), choose(a[1], b[1]), choose(a[2], b[2])
 
 
 def _memory(volume: NDArray[Any]) -> tuple[NDArray[Any], int, int]:
@@ -66,15 +79,18 @@ def _memory(volume: NDArray[Any]) -> tuple[NDArray[Any], int, int]:
 
 @kernel
 def _pack(
-    values: NDArray[Any], plane: int, row: int, width: int, words: Words
+    values: NDArray[Any], plane: int, row: int, width: int, words: Words, begin: int, end: int
 ) -> tuple[int, bool, Triple, Triple]:
-    """Set the bits of non-zero values. Return the first's index, if all equal it, and their box."""
+    """Set the bits of the non-zero values in a run of rows, by one vector comparison a word.
+
+    Return the first such value's index, whether all the others equal it, and their box.
+    """
     planes, rows, count = words.shape
     last_bits = ~np.uint64(0) >> np.uint64(64 * count - width)
     first, others = -1, np.uint64(0)
     z0, y0, x0, z1, y1, x1 = planes, rows, width, 0, 0, 0
-    for z in range(planes):
-        for y in range(rows):
+    for z in range(begin // rows, (end + rows - 1) // rows):
+        for y in range(max(begin - z * rows, 0), min(end - z * rows, rows)):
             for w in range(count):
                 start = z * plane + y * row + 64 * w
                 # Near the end of the memory, read its last 64 values and shift the surplus out.

@@ -3,10 +3,13 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pytest
 
 import maskgauge as mg
 from maskgauge.harness.workers.client import Worker
-from maskgauge.reference.jit.threads import cores, threads
+from maskgauge.reference.jit import threads as module
+from maskgauge.reference.jit.threads import cores, each, threads
+from maskgauge.reference.voxels import label_maps, nearest, packing
 
 COUNTING = """
 from maskgauge.reference.jit.threads import threads
@@ -34,3 +37,46 @@ def test_a_librarys_process_starts_none(tmp_path):
     )
     with Worker(adapter) as worker:
         assert worker.measure(mg.MaskPair.of(np.eye(2), np.eye(2)), ["hd"])["hd"].value == 1
+
+
+@pytest.fixture
+def sixteen(monkeypatch):
+    monkeypatch.setattr(module, "cores", lambda: 16)
+
+
+def test_nested_jobs_share_the_threads_and_keep_their_order(sixteen):
+    def outer(item):
+        return threads(), each(lambda inner: (item, inner, threads()), range(5), heavy=True)
+
+    assert each(outer, range(3), heavy=True) == [
+        (5, [(item, inner, 1) for inner in range(5)]) for item in range(3)
+    ]
+    assert threads() == 16
+
+
+def test_the_first_items_error_is_raised(sixteen):
+    with pytest.raises(ValueError, match="first"):
+        each(int, ["1", "first", *["later"] * 50], heavy=True)
+
+
+def test_values_do_not_depend_on_the_number_of_threads(sixteen, monkeypatch):
+    for kernels, name in [(packing, "_HEAVY_BYTES"), (label_maps, "_HEAVY_WORDS")]:
+        monkeypatch.setattr(kernels, name, 500)
+    monkeypatch.setattr(nearest, "_HEAVY_NEAR", 100)
+    monkeypatch.setattr(nearest, "_HEAVY_FAR", 10)
+    masks = np.zeros((2, 30, 70, 131), np.int16)
+    masks[0, 2:20, 5:30, 9:50] = masks[1, 9:, 20:, 44:] = masks[1, 0, 0, 0] = 3
+
+    def job():
+        options = {
+            "metrics": ["hd", "assd", "dice"],
+            "convention": "deepmind",
+            "spacing": (2, 1, 0.7),
+        }
+        return mg.measure(*masks, **options), mg.measure_labels(*masks, **options)
+
+    with ThreadPoolExecutor() as pool:
+        assert job() == pool.submit(job).result()
+    masks[1, 9:] *= 2
+    with pytest.raises(mg.InputError, match="several labels"):
+        mg.measure(*masks, "dice")

@@ -1,0 +1,216 @@
+"""The nearest of many lattice points, at a cost that does not grow with the distance.
+
+Halve the queries' box again and again, and keep for each half only the targets that can be nearest
+to some point in it (the filtering step of Kanungo et al., IEEE TPAMI 24(7), 2002). The few that
+reach a small box are tried one by one.
+
+A point is one integer, its *key*, so that it moves in one step. From the lowest bit up, a key holds
+six flags, which say which face neighbours are targets too, and then the column, row and plane.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from maskgauge.reference.distances import Floats
+from maskgauge.reference.jit.compiled import inline, kernel
+from maskgauge.reference.jit.instructions import as_integer, equal_bits, trailing_zeros
+from maskgauge.reference.jit.vectors import Vector
+from maskgauge.reference.voxels.bits import Indices, count_shared
+from maskgauge.reference.voxels.packing import Triple, Words
+
+Keys = NDArray[np.int64]
+
+_FLAGS = 6
+_PACKET = 32  # queries that are tried together
+_FEW, _SOME = 16, 128  # targets that are cheaper to try than to filter: always, and for one packet
+_DEEPEST = 128  # each split halves one of three sides, none longer than 2**32
+_SLACK = 1 + 1e-12  # keeps a target that rounding could make the nearest
+
+
+def layout(words: Words) -> tuple[int, int]:
+    """Return the bits at which a key's plane and row start."""
+    row = _FLAGS + (64 * words.shape[2]).bit_length()
+    return row + words.shape[1].bit_length(), row
+
+
+@kernel
+def keys_of(target: Words, starts: tuple[int, int]) -> Keys:
+    """Return the key of each point. Shifts of whole words give 64 points' flags at once."""
+    planes, rows, count = target.shape
+    keys, n = np.empty(count_shared(target, target), np.int64), 0
+    none, one, top = np.uint64(0), np.uint64(1), np.uint64(63)
+    for z in range(planes):
+        for y in range(rows):
+            for w in range(count):
+                word = target[z, y, w]
+                if not word:
+                    continue
+                neighbours = (
+                    target[z - 1, y, w] if z else none,
+                    target[z + 1, y, w] if z + 1 < planes else none,
+                    target[z, y - 1, w] if y else none,
+                    target[z, y + 1, w] if y + 1 < rows else none,
+                    word << one | (target[z, y, w - 1] >> top if w else none),
+                    word >> one | (target[z, y, w + 1] << top if w + 1 < count else none),
+                )
+                while word:
+                    bit = trailing_zeros(word)
+                    key = z << starts[0] | y << starts[1] | (64 * w + bit) << _FLAGS
+                    for flag in range(_FLAGS):
+                        key |= np.int64(neighbours[flag] >> np.uint64(bit) & one) << flag
+                    keys[np.uint64(n)] = key
+                    word &= word - one
+                    n += 1
+    return keys
+
+
+@inline
+def _place(key: int, starts: tuple[int, int]) -> Triple:
+    plane, row = starts
+    return key >> plane, (key & (1 << plane) - 1) >> row, (key & (1 << row) - 1) >> _FLAGS
+
+
+@inline
+def _square(z: float, y: float, x: float, steps: Vector) -> float:
+    z, y, x = z * steps[0], y * steps[1], x * steps[2]
+    return z * z + y * y + x * x
+
+
+@kernel
+def search_far(
+    points: Indices,
+    chosen: Keys,
+    all_targets: Keys,
+    starts: tuple[int, int],
+    steps: Vector,
+    distances: Floats,
+    begin: int,
+    end: int,
+) -> None:
+    """Write the distances of the points ``chosen[begin:end]``."""
+    chosen, targets = chosen[begin:end].copy(), all_targets.copy()
+    queries = np.empty(len(chosen), np.int64)
+    for n, at in enumerate(chosen):
+        z, y, x = np.int64(points[0, at]), np.int64(points[1, at]), np.int64(points[2, at])
+        queries[n] = z << starts[0] | y << starts[1] | x << _FLAGS
+    needed, packet = np.empty(len(targets) + 64, np.uint8), np.empty(4 * _PACKET)
+    pending = np.empty((_DEEPEST, 3), np.int64)
+    pending[0, 0], pending[0, 1], pending[0, 2] = 0, len(queries), len(targets)
+    depth = 1
+    while depth:
+        depth -= 1
+        first, last, kept = pending[depth, 0], pending[depth, 1], pending[depth, 2]
+        low, high = _box(queries, first, last, starts)
+        if kept > _FEW:
+            _mark_needed(targets, kept, low, high, starts, steps, needed)
+            kept = _to_front(targets, kept, needed)
+        if kept <= _FEW or (last - first <= _PACKET and kept <= _SOME) or low == high:
+            for start in range(first, last, _PACKET):
+                stop = min(start + _PACKET, last)
+                _try_all(queries, start, stop, targets, kept, starts, steps, packet)
+                for n in range(start, stop):
+                    distances[chosen[n]] = np.sqrt(packet[3 * _PACKET + n - start])
+            continue
+        axis = 0
+        for other in (1, 2):
+            if (high[other] - low[other]) * steps[other] > (high[axis] - low[axis]) * steps[axis]:
+                axis = other
+        shift = (starts[0], starts[1], _FLAGS)[axis]
+        field = (1 << (62, starts[0], starts[1])[axis]) - 1
+        cut, split = (low[axis] + high[axis]) // 2 + 1 << shift, np.uint64(first)
+        for n in range(np.uint64(first), np.uint64(last)):
+            key = queries[n]
+            queries[n], queries[split] = queries[split], key
+            chosen[n], chosen[split] = chosen[split], chosen[n]
+            split += np.uint64(key & field < cut)
+        pending[depth, 0], pending[depth, 1], pending[depth, 2] = split, last, kept
+        pending[depth + 1, 0], pending[depth + 1, 1], pending[depth + 1, 2] = first, split, kept
+        depth += 2
+
+
+@kernel
+def _box(keys: Keys, first: int, last: int, starts: tuple[int, int]) -> tuple[Triple, Triple]:
+    z0, y0, x0 = z1, y1, x1 = _place(keys[first], starts)
+    for n in range(np.uint64(first), np.uint64(last)):
+        z, y, x = _place(keys[n], starts)
+        z0, y0, x0 = min(z0, z), min(y0, y), min(x0, x)
+        z1, y1, x1 = max(z1, z), max(y1, y), max(x1, x)
+    return (z0, y0, x0), (z1, y1, x1)
+
+
+@kernel
+def _mark_needed(
+    targets: Keys,
+    count: int,
+    low: Triple,
+    high: Triple,
+    starts: tuple[int, int],
+    steps: Vector,
+    needed: NDArray[np.uint8],
+) -> None:
+    """Mark those of the first `count` targets that can be nearest to a point of the box.
+
+    A target is not needed if the whole box is nearer to one of its neighbours, or to the champion:
+    the target nearest to the box's middle.
+    """
+    mz, my, mx = (low[0] + high[0]) / 2, (low[1] + high[1]) / 2, (low[2] + high[2]) / 2
+    # Any target is a valid champion, so its index may overwrite the low bits of its distance.
+    best = as_integer(np.inf)
+    for i in range(count):
+        z, y, x = _place(targets[i], starts)
+        best = min(best, as_integer(_square(z - mz, y - my, x - mx, steps)) & ~0xFFFFFFFF | i)
+    cz, cy, cx = _place(targets[best & 0xFFFFFFFF], starts)
+    bound = _square(cz - mz, cy - my, cx - mx, steps)
+    hz, hy = (high[0] - low[0]) * steps[0] ** 2, (high[1] - low[1]) * steps[1] ** 2
+    hx = (high[2] - low[2]) * steps[2] ** 2
+    for i in range(count):
+        key = targets[i]
+        z, y, x = _place(key, starts)
+        gain = hz * abs(float(z) - cz) + hy * abs(float(y) - cy) + hx * abs(float(x) - cx)
+        beaten = (bound + gain) * _SLACK < _square(z - mz, y - my, x - mx, steps)
+        beaten |= (z > high[0]) & (key & 1 != 0) | (z < low[0]) & (key & 2 != 0)
+        beaten |= (y > high[1]) & (key & 4 != 0) | (y < low[1]) & (key & 8 != 0)
+        beaten |= (x > high[2]) & (key & 16 != 0) | (x < low[2]) & (key & 32 != 0)
+        needed[i] = not beaten
+
+
+@kernel
+def _to_front(targets: Keys, count: int, needed: NDArray[np.uint8]) -> int:
+    """Count the needed targets. The others stay among the first `count`, for the box's sibling."""
+    kept = 0
+    for start in range(0, count, 64):
+        word = equal_bits(needed, start, 1) & ~np.uint64(0) >> np.uint64(max(start + 64 - count, 0))
+        while word:
+            i, front = np.uint64(start + trailing_zeros(word)), np.uint64(kept)
+            targets[i], targets[front] = targets[front], targets[i]
+            word &= word - np.uint64(1)
+            kept += 1
+    return kept
+
+
+@kernel
+def _try_all(
+    queries: Keys,
+    first: int,
+    last: int,
+    targets: Keys,
+    count: int,
+    starts: tuple[int, int],
+    steps: Vector,
+    packet: Floats,
+) -> None:
+    """Fill the quarters of `packet` with the queries' planes, rows, columns and least squares."""
+    for lane in range(_PACKET):
+        z, y, x = _place(queries[np.uint64(min(first + lane, last - 1))], starts)
+        packet[lane], packet[_PACKET + lane], packet[2 * _PACKET + lane] = z, y, x
+        packet[3 * _PACKET + lane] = np.inf
+    for i in range(count):
+        z, y, x = _place(targets[i], starts)
+        for lane in range(_PACKET):
+            dz, dy, dx = (
+                z - packet[lane],
+                y - packet[_PACKET + lane],
+                x - packet[2 * _PACKET + lane],
+            )
+            square, least = _square(dz, dy, dx, steps), packet[3 * _PACKET + lane]
+            packet[3 * _PACKET + lane] = square if square < least else least
