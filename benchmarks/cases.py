@@ -91,6 +91,32 @@ def label_map(seed: int) -> Mask:
     return labels
 
 
+def hearts(count: int, seed: int) -> Mask:
+    """Return a batch of cardiac slices: two chambers, and the wall round one of them."""
+    labels = np.zeros((count, 224, 256), np.int64)
+    for item, image in enumerate(labels):
+        size = 14 + item % 16
+        parts = [((size + 6, size), (0, -2 * size)), ((size + 7,) * 2, 0), ((size,) * 2, 0)]
+        for label, (radii, shift) in enumerate(parts, 1):
+            image[organ(image.shape, radii, seed + 2 * (3 * item + label), shift)] = label
+    return labels
+
+
+def abdomens(count: int, seed: int) -> Mask:
+    """Return a batch of CT label maps: a liver, a spleen and two kidneys."""
+    labels = np.zeros((count, *CT), np.uint8)
+    parts = [
+        ((32, 80, 90), (20, -20, -100)),
+        ((18, 40, 35), (25, 40, 130)),
+        ((22, 30, 28), (-30, 70, -80)),
+        ((22, 30, 28), (-25, 70, 80)),
+    ]
+    for item, volume in enumerate(labels):
+        for label, (radii, shift) in enumerate(parts, 1):
+            volume[organ(CT, radii, seed + 2 * (4 * item + label), shift)] = label
+    return labels
+
+
 def generated(seed: int) -> Iterator[Case]:
     """Yield what users bring: sizes, distances, noise, storage, kinds of points and metrics."""
     seed *= 2

@@ -24,6 +24,8 @@ from .harness.runs.making import run_suite as run_suite
 from .harness.runs.run import Run as Run
 from .harness.runs.store import load_run as load_run
 from .harness.runs.store import save_run as save_run
+from .reference.batch import BatchValues as BatchValues
+from .reference.batch import measure_batch as measure_batch
 from .reference.labels import measure_labels as measure_labels
 from .reference.matching.match import Match as Match
 from .reference.matching.match import match as match

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from maskgauge.core.errors import InputError
+from maskgauge.core.tensors import as_array
 
 MAX_VOXELS = 2**32
 _FINEST, _COARSEST = 1e-50, 1e50  # these keep squared distances and areas inside float64
@@ -80,7 +81,7 @@ def as_mask(mask: ArrayLike, role: str) -> NDArray[Any]:
     if type(mask) is not np.ndarray and isinstance(mask, np.ma.MaskedArray) and mask.mask.any():
         raise InputError(f"the {role} has masked-out voxels: say what they are with .filled(0)")
     try:
-        array = np.asarray(mask)
+        array = as_array(mask)
     except (TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"the {role} is not an array: {error}") from error
     if array.dtype.kind not in "biuf":
@@ -105,7 +106,7 @@ def as_spacing(spacing: ArrayLike | None, shape: tuple[int, ...]) -> tuple[float
         else:
             return spacing
     try:
-        given = np.asarray(spacing, dtype=np.float64)
+        given = as_array(spacing).astype(np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"the spacing must be numbers, not {spacing!r}") from error
     steps: list[float] = given.ravel().tolist()

@@ -1,10 +1,12 @@
 """Label maps: each label is found once, and measured inside its own box."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from operator import index
-from typing import Any, Literal
+from functools import cached_property, partial
+from itertools import chain
+from operator import add, index
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,12 +19,14 @@ from maskgauge.core.signature import label_signature
 from maskgauge.core.values import Values
 from maskgauge.core.voxels import LABEL_ROUNDING
 from maskgauge.reference.jit.threads import each
-from maskgauge.reference.measure import Metrics, Request, spatial_pair
-from maskgauge.reference.measurement import Measurement
+from maskgauge.reference.measure import Metrics, Request, margin_for
+from maskgauge.reference.measurement import Measurement, squeezed
 from maskgauge.reference.regions import Context
 from maskgauge.reference.voxels.label_maps import MAX_VALUES, Boxes, find_boxes
 
-_HEAVY_VOXELS = 1_000_000
+Result = TypeVar("Result")
+
+_HEAVY_VOXELS = 30_000  # in a smaller label, threads would mostly wait for the interpreter
 
 
 class NotLabelsError(InputError):
@@ -52,8 +56,8 @@ class LabelMap:
             boxes = _with_zeros(boxes, array)
         rows: dict[int | None, list[int]] = {}
         for row, value in enumerate(boxes.values.tolist()):
-            if not np.isfinite(value):
-                raise NotLabelsError("NaN" if np.isnan(value) else "inf")
+            if not math.isfinite(value):
+                raise NotLabelsError("NaN" if math.isnan(value) else "inf")
             if abs(value - round(value)) > LABEL_ROUNDING:
                 raise NotLabelsError(f"fractions such as {value:.3g}")
             rows.setdefault(round(value), []).append(row)
@@ -70,14 +74,19 @@ class LabelMap:
         labels = sorted(label for label in rows if label is not None and label != self.background)
         return replace(self, rows={label: sorted({*rows[label]}) for label in labels})
 
+    @cached_property
+    def corners(self) -> list[tuple[list[int], list[int]]]:
+        """The low and high corners of each row of `boxes`."""
+        return list(zip(self.boxes.low.tolist(), self.boxes.high.tolist(), strict=True))
+
     def rows_of(self, labels: Iterable[int]) -> list[int]:
         """Return the rows of `boxes` for the union of `labels`."""
         return sorted({row for label in labels for row in self.rows.get(label, ())})
 
     def mask(self, labels: Iterable[int], box: tuple[slice, ...] = ()) -> NDArray[np.bool_]:
         """Return the union of `labels`, in the whole array or inside `box`."""
-        part, stored = self.array[box], self.boxes.values[self.rows_of(labels)]
-        if not len(stored):
+        part, stored = self.array[box], [self.boxes.values[row] for row in self.rows_of(labels)]
+        if not stored:
             return np.zeros(part.shape, bool)
         if len(stored) > 8:
             return np.isin(part, stored)
@@ -117,7 +126,7 @@ def label_masks(
 ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     """Return each map's union of `labels`, less the voxels where the reference has `ignore`."""
     first, second = reference.mask(labels, box), prediction.mask(labels, box)
-    if reference.rows_of(ignore):
+    if ignore and reference.rows_of(ignore):
         counted = ~reference.mask(ignore, box)
         first &= counted
         second &= counted
@@ -141,36 +150,74 @@ def label_measurement(
     It is no true negative. If `lesions` says that values are instances, each of `labels` is one.
     The last three arguments are those of `Context`.
     """
-    lesions = Lesions.parse(lesions)
-    bridges = [bridge.label for bridge in lesions.bridges]
-    found = [(one.boxes, one.rows_of([*labels, *bridges])) for one in (reference, prediction)]
-    lows = [corner for boxes, rows in found for corner in boxes.low[rows].tolist()]
-    highs = [corner for boxes, rows in found for corner in boxes.high[rows].tolist()]
-    # The margin keeps the crop's edge apart from the image's, which some conventions leave open.
-    margin = 1 + max((bridge.dilation for bridge in lesions.bridges), default=0)
-    box = (
-        tuple(
-            slice(max(0, min(low) - margin), max(high) + margin)
-            for low, high in zip(zip(*lows, strict=True), zip(*highs, strict=True), strict=True)
+    context = Context(Lesions.parse(lesions), axes, millimetres)
+    return LabelMaps(reference, prediction, spacing, context, ignore).measurement(labels)
+
+
+class LabelMaps(NamedTuple):
+    """A reference and a prediction. The `context` says if they are a box of a larger image."""
+
+    reference: LabelMap
+    prediction: LabelMap
+    spacing: tuple[float, ...]
+    context: Context
+    ignore: Sequence[int]
+
+    @staticmethod
+    def of(
+        pair: MaskPair, context: Context, ignore: Sequence[int], background: int | None
+    ) -> "LabelMaps":
+        if context.lesions.values == "instances":
+            raise InputError("instances are matched whatever their labels: use measure")
+        if pair.reference.ndim > 3:
+            pair, context = squeezed(pair, context)
+        # An ignored background needs its rows.
+        first = _labels_of(
+            pair.reference, "reference", None if background in ignore else background
         )
-        or (slice(0, 2),) * reference.array.ndim
-    )
-    masks = partial(label_masks, reference, prediction, ignore=ignore, box=box)
-    if lesions.values == "instances":
-        counted = ~reference.mask(ignore, box)
-        first, second = (one.instances(labels, box) * counted for one in (reference, prediction))
-    else:
-        first, second = masks(labels)
-    context = Context(
-        lesions,
-        axes,
-        millimetres,
-        image=reference.array.shape,
-        corner=tuple(side.start for side in box),
-        ignored=int(reference.boxes.voxels[reference.rows_of(ignore)].sum()) if ignore else 0,
-        bridges=[masks([label]) for label in bridges],
-    )
-    return Measurement(MaskPair(reference=first, prediction=second, spacing=spacing), context)
+        second = _labels_of(pair.prediction, "prediction", background)
+        return LabelMaps(first, second, pair.spacing, context, ignore)
+
+    @property
+    def present(self) -> list[int]:
+        """The labels that occur in either map, and are not ignored."""
+        return sorted({*self.reference.rows, *self.prediction.rows} - {*self.ignore})
+
+    def each(
+        self, function: Callable[[Measurement], Result], unions: Sequence[Sequence[int]]
+    ) -> list[Result]:
+        """Apply `function` to the measurement of each union of labels."""
+        if self.ignore and (both := {*self.ignore}.intersection(chain(*unions))):
+            raise InputError(f"label {min(both)} is ignored, so it cannot be measured")
+        least = _HEAVY_VOXELS * len(unions)
+        heavy = self.reference.array.size > least and self.reference.boxes.voxels.sum() > least
+        return each(lambda union: function(self.measurement(union)), unions, heavy=heavy)
+
+    def measurement(self, labels: Sequence[int]) -> Measurement:
+        """Return the measurement of one union of labels, inside its box."""
+        reference, prediction, spacing, context, ignore = self
+        lesions, margin = context.lesions, margin_for(context.lesions)
+        bridges = [bridge.label for bridge in lesions.bridges]
+        wanted = [*labels, *bridges]
+        found = [one.corners[row] for one in (reference, prediction) for row in one.rows_of(wanted)]
+        lows, highs = zip(*found or [([0] * len(spacing), [1] * len(spacing))], strict=True)
+        corner = [max(0, min(low) - margin) for low in zip(*lows, strict=True)]
+        box = tuple(map(slice, corner, [max(high) + margin for high in zip(*highs, strict=True)]))
+        masks = partial(label_masks, reference, prediction, ignore=ignore, box=box)
+        if lesions.values == "instances":
+            counted = ~reference.mask(ignore, box)
+            first, second = (
+                one.instances(labels, box) * counted for one in (reference, prediction)
+            )
+        else:
+            first, second = masks(labels)
+        context = context._replace(
+            image=context.image or reference.array.shape,
+            corner=tuple(map(add, corner, context.corner) if context.corner else corner),
+            ignored=int(reference.boxes.voxels[reference.rows_of(ignore)].sum()) if ignore else 0,
+            bridges=[masks([label]) for label in bridges],
+        )
+        return Measurement(MaskPair(reference=first, prediction=second, spacing=spacing), context)
 
 
 def measure_labels(
@@ -215,36 +262,19 @@ def measure_labels(
     {1: Values({'hd': 0.5}), 2: Values({'hd': 1.0})}
     """
     request = Request.of(metrics, convention, spacing, empty, lesions, axes)
-    pair = spatial_pair(reference, prediction, spacing)
-    pair = pair if pair.reference.ndim == 3 else pair.squeezed()
-    if (choices := request.context.lesions).values == "instances":
-        raise InputError("instances are matched whatever their labels: use measure")
-    ignored = [] if ignore is None else _whole_numbers(ignore, "ignore")
-    behind = None if background in (None, "none") else _whole_numbers([background], "background")[0]
-    # An ignored background needs its rows.
-    first = _labels_of(pair.reference, "reference", None if behind in ignored else behind)
-    second = _labels_of(pair.prediction, "prediction", behind)
-    present = sorted({*first.rows, *second.rows} - {*ignored})
-    listed = present if labels is None else _whole_numbers(labels, "labels")
-    for label in listed:
-        if label in ignored:
-            raise InputError(f"label {label} is ignored, so it cannot be measured")
-        if label == behind:
-            raise InputError(
-                f"label {label} is the background: to measure it, pass background=None"
-            )
-
-    def measure(label: int) -> Values:
-        measurement = label_measurement(
-            first, second, [label], pair.spacing, ignore=ignored, lesions=choices, axes=axes
-        )
-        return request.values(measurement, label_signature(behind, ignored))
-
-    measured = each(measure, listed, heavy=pair.reference.size > _HEAVY_VOXELS)
-    return dict(zip(listed, measured, strict=True))
+    ignored = [] if ignore is None else whole_numbers(ignore, "ignore")
+    behind = None if background in (None, "none") else whole_numbers([background], "background")[0]
+    pair = request.pair(reference, prediction, spacing, cut=behind == 0 and 0 not in ignored)
+    maps = LabelMaps.of(*pair, ignored, behind)
+    listed = maps.present if labels is None else whole_numbers(labels, "labels")
+    if behind in listed and behind not in ignored:
+        raise InputError(f"label {behind} is the background: to measure it, pass background=None")
+    values = partial(request.values, labels=label_signature(behind, ignored))
+    return dict(zip(listed, maps.each(values, [[label] for label in listed]), strict=True))
 
 
-def _whole_numbers(given: Any, argument: str) -> list[int]:
+def whole_numbers(given: Any, argument: str) -> list[int]:
+    """Return one label or several as a list."""
     try:
         return [index(one) for one in (given if np.iterable(given) else [given])]
     except TypeError:

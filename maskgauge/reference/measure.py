@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from maskgauge.core.convention import PRESETS, Convention
@@ -13,7 +12,8 @@ from maskgauge.core.errors import InputError
 from maskgauge.core.lesions import Lesions
 from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MaskPair, as_mask
-from maskgauge.core.values import Values
+from maskgauge.core.tensors import as_array, in_their_box, is_tensor
+from maskgauge.core.values import Farthest, Values
 from maskgauge.core.voxels import extra_axis
 from maskgauge.reference.measurement import Measurement
 from maskgauge.reference.regions import Context
@@ -40,6 +40,7 @@ def measure(
     ----------
     reference, prediction : array_like
         2D or 3D masks of one shape: zero for background and one other value for foreground.
+        Tensors may be on any device.
     metrics : str, Metric, or an iterable of them
         Names such as ``"hd95"``, ``"nsd@2"`` and ``"dice"``.
     convention : str or Convention, optional
@@ -80,8 +81,7 @@ def measure(
     Values({'hd': 4.0, 'hd95': 3.75})
     """
     request = Request.of(metrics, convention, spacing, empty, lesions, axes)
-    pair = spatial_pair(reference, prediction, spacing)
-    return request.values(Measurement(pair, request.context))
+    return request.values(Measurement(*request.pair(reference, prediction, spacing)))
 
 
 def compare(
@@ -122,24 +122,8 @@ def compare(
     if not chosen:
         raise InputError("no convention was asked for")
     request = Request.of(metrics, next(iter(chosen.values())), spacing, empty, lesions, axes)
-    measurement = Measurement(spatial_pair(reference, prediction, spacing), request.context)
+    measurement = Measurement(*request.pair(reference, prediction, spacing))
     return {name: request._replace(convention=c).values(measurement) for name, c in chosen.items()}
-
-
-def spatial_pair(
-    reference: ArrayLike, prediction: ArrayLike, spacing: ArrayLike | None
-) -> MaskPair:
-    """Return the pair, unless an axis may be a batch or channels and no spacing says otherwise."""
-    first, second = as_mask(reference, "reference"), as_mask(prediction, "prediction")
-    if first.ndim > 2 and not (hasattr(spacing, "__len__") and np.size(spacing) > 2):
-        for role, mask in ("reference", first), ("prediction", second):
-            if doubt := extra_axis(mask):
-                raise InputError(
-                    f"the {role} may not be one volume: {doubt}. Measure one image and one class "
-                    "at a time, or use measure_batch. If it is a volume, give three steps, as in "
-                    "spacing=(1, 1, 1)"
-                )
-    return MaskPair.of(first, second, spacing)
 
 
 class Request(NamedTuple):
@@ -161,7 +145,7 @@ class Request(NamedTuple):
                     f"{metric} needs a convention, and none is neutral: "
                     f"pass convention= one of {', '.join(PRESETS)}"
                 )
-            if metric.row.unit == "ml" and (spacing is None or np.size(spacing) == 2):
+            if metric.row.unit == "ml" and _steps(spacing) in (0, 2):
                 raise InputError(f"{metric} is in ml: give the spacing in mm, as three steps")
         if axes is not None and sorted(str(axes)) != ["x", "y", "z"]:
             raise InputError(f"axes names a volume's axes in order, as in 'zyx', not {axes!r}")
@@ -169,21 +153,69 @@ class Request(NamedTuple):
         context = Context(Lesions.parse(lesions), axes)
         return Request(asked, chosen, EmptyPolicy.parse(empty), context)
 
-    def values(self, measurement: Measurement, labels: str = "") -> Values:
-        """Return one pair's values. `labels` is the part of the signature that made its masks."""
-        metrics, convention, policy, context = self
+    def pair(
+        self, reference: Any, prediction: Any, spacing: Any, *, cut: bool = True
+    ) -> tuple[MaskPair, Context]:
+        """Return the pair, unless an axis may be a batch or channels, and no spacing denies it."""
+        context, declared = self.context, _steps(spacing) > 2
+        if is_tensor(reference):
+            cut &= declared or reference.ndim == 2 or reference.shape[:2] == (1, 1)
+            reference, prediction, context = self.boxed(reference, prediction, cut=cut)
+        first, second = as_mask(reference, "reference"), as_mask(prediction, "prediction")
+        if first.ndim > 2 and not declared:
+            for role, mask in ("reference", first), ("prediction", second):
+                if doubt := extra_axis(mask):
+                    raise InputError(
+                        f"the {role} may not be one volume: {doubt}. Measure one image and one "
+                        "class at a time, or use measure_batch. If it is a volume, give three "
+                        "steps, as in spacing=(1, 1, 1)"
+                    )
+        return MaskPair.of(first, second, spacing), context
+
+    def boxed(
+        self, reference: Any, prediction: Any, *, cut: bool, whole_axes: int = 0
+    ) -> tuple[Any, Any, Context]:
+        """Bring tensors from a GPU. With `cut`, the zeros round them stay behind."""
+        margin = margin_for(self.context.lesions) if cut else None
+        *arrays, image, corner = in_their_box(reference, prediction, margin, whole_axes)
+        return arrays[0], arrays[1], self.context._replace(image=image, corner=corner)
+
+    def numbers(self, measurement: Measurement) -> dict[str, float]:
+        """Return one pair's values."""
+        metrics, convention, policy, _ = self
         values = {name: measurement.value(metric, convention) for name, metric in metrics.items()}
         if empties := measurement.empty_masks:
             apply = partial(policy.apply, empty_masks=empties, diagonal=measurement.diagonal)
             values = {name: apply(metric, values[name]) for name, metric in metrics.items()}
+        return values
+
+    def values(self, measurement: Measurement, labels: str = "") -> Values:
+        """Return one pair's values. `labels` is the part of the signature that made its masks."""
         # Found now, so that a list of results does not keep every pair's distances alive.
-        farthest = measurement.farthest(convention) if _HD in metrics.values() else None
+        farthest = measurement.farthest(self.convention) if _HD in self.metrics.values() else None
+        return self.signed(self.numbers(measurement), labels, farthest)
+
+    def signed(
+        self, values: dict[str, float], labels: str, farthest: Farthest | None = None
+    ) -> Values:
+        """Return the values with their signatures."""
         return Values(
             values,
-            choices=convention.signature,
-            empty=policy.name,
+            choices=self.convention.signature,
+            empty=self.policy.name,
             labels=labels,
-            lesions=context.lesions,
-            axes=context.axes,
+            lesions=self.context.lesions,
+            axes=self.context.axes,
             farthest=lambda: farthest,
         )
+
+
+def margin_for(lesions: Lesions) -> int:
+    """Return a crop's margin. It parts the crop's edge from the image's, which may be open."""
+    return 1 + max([0, *(bridge.dilation for bridge in lesions.bridges)])
+
+
+def _steps(spacing: Any) -> int:
+    if isinstance(spacing, tuple | list):
+        return len(spacing)
+    return 0 if spacing is None else as_array(spacing).size

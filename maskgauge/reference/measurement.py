@@ -33,15 +33,20 @@ _PLAIN = Context()
 _HEAVY_BYTES = 4_000_000  # below this, starting a thread costs more than it saves
 
 
+def squeezed(pair: MaskPair, context: Context) -> tuple[MaskPair, Context]:
+    """Drop the axes of length one from a pair, and from its place in the image."""
+    if (thinner := pair.squeezed()) is not pair and context.image:
+        kept = [axis not in pair.thin_axes for axis in range(len(pair.spacing))]
+        image, corner = (tuple(compress(own, kept)) for own in (context.image, context.corner))
+        context = context._replace(image=image, corner=corner)
+    return thinner, context
+
+
 class Measurement:
     """Any metric of one pair under any convention. Conventions with the same points share them."""
 
     def __init__(self, pair: MaskPair, context: Context = _PLAIN) -> None:
-        given, pair = pair, pair.squeezed()
-        if pair is not given and context.image:
-            kept = [axis not in given.thin_axes for axis in range(len(given.spacing))]
-            image, corner = (tuple(compress(own, kept)) for own in (context.image, context.corner))
-            context = context._replace(image=image, corner=corner)
+        given, (pair, context) = pair, squeezed(pair, context)
         self._context, self._image = context, context.image or pair.reference.shape
         # A volume one voxel thick is measured as an image, but its voxels keep their volume.
         self._voxel = given.spacing if len(given.spacing) == 3 else pair.spacing

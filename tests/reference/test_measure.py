@@ -251,7 +251,7 @@ EYE = np.eye(4)
         ({"reference": "mask.nii.gz"}, "real numbers"),
         ({"reference": EYE * 1j}, "real numbers"),
         ({"reference": [[1, 0], [1]]}, "not an array"),
-        ({"reference": torch.eye(4, requires_grad=True)}, "not an array"),
+        ({"reference": torch.eye(4, device="meta")}, "not an array"),
         ({"reference": np.ma.masked_equal(EYE, 1)}, "masked-out"),
         ({"reference": np.ones(4)}, "2D or 3D"),
         ({"reference": np.ones((2, 2, 2, 2))}, "2D or 3D"),
