@@ -98,18 +98,18 @@ def to_terminal(table: Table) -> str:
 
 
 def _aligned(table: Table) -> list[list[str]]:
-    """Return each column's heading and cells, all of one width. Marks stand clear of the digits."""
+    """Return each column's heading and cells, all of one width. Values line up, whatever follows."""
     columns, rows = [], list(table.rows)
     for at, (column, right) in enumerate(zip(table.columns, table.numeric(), strict=True)):
         cells = [column.heading, *(row[at] for row in rows)]
         texts = [printable(column.text(cell)) for cell in cells]
-        marks = [0] * len(cells)
+        tails = [0] * len(cells)
         for line, cell in enumerate(cells):
             if isinstance(cell, Estimate):
                 texts[line] += _BOLD * cell.bold
-                marks[line] = len(cell.marks) + cell.bold
-        room = max(marks)
-        texts = [text + " " * (room - own) for text, own in zip(texts, marks, strict=True)]
+                tails[line] = len(cell) - len(cell.figures) + cell.bold
+        room = max(tails)
+        texts = [text + " " * (room - own) for text, own in zip(texts, tails, strict=True)]
         width = max(map(cell_len, texts))
         gaps = ((" " * (width - cell_len(text)), text) for text in texts)
         columns.append([gap + text if right else text + gap for gap, text in gaps])

@@ -75,12 +75,12 @@ def _floats(table: Table) -> str:
     lines = []
     for number, (block, rows) in enumerate(pages, 1):
         # Marks hang in the space after their column.
-        right = r"r@{\hspace{2em}}" if table.keys else "r"
+        right = r"r@{\hspace{1.6em}}" if table.keys else "r"
         alignment = "".join(right if numeric else "l" for numeric in block.numeric())
         caption = rf"\caption{{{title}}}\label{{tab:{table.label}}}"
         lines += [
             r"\begin{table}[htbp]",
-            caption if number == 1 else rf"Table~\ref{{tab:{table.label}}}, continued\par",
+            caption if number == 1 else r"Table~\thetable, continued\par",
             r"\smallskip\centering\small\providecommand\resizebox[3]{#3}",
             _SHRINK_TO_FIT,
             rf"\begin{{tabular}}{{{alignment}}}",
@@ -119,6 +119,7 @@ def _pages(table: Table, stacked: bool) -> Iterator[list[str]]:
     used, most = 0, _KEYED_PAGE if table.keys else _PAGE
     for group in table.groups():
         heights = [_height(row, stacked) for row in group]
+        room = 0 if stacked else max(len(_interval(cell)) for row in group for cell in row)
         for at, (row, height) in enumerate(zip(group, heights, strict=True)):
             if page and used + (height if at else sum(heights)) > most:
                 yield page
@@ -128,26 +129,33 @@ def _pages(table: Table, stacked: bool) -> Iterator[list[str]]:
                 page.append(r"\midrule")
             elif table.keys > 1:
                 cells[0] = ""
-            page += _lines(row, cells, stacked)
+            page += _lines(row, cells, room)
             used += height
     yield page or [r"\midrule"]
 
 
 def _height(row: Sequence[Cell], stacked: bool) -> int:
     if any(isinstance(cell, Estimate) for cell in row):
-        return 1 + (stacked and any(isinstance(one, Estimate) and one.interval for one in row))
+        return 1 + (stacked and any(map(_interval, row)))
     return math.ceil(max(1, *(len(str(cell)) for cell in row)) / _WRAP)
 
 
-def _lines(row: Sequence[Cell], cells: list[str], stacked: bool) -> list[str]:
-    """Return a row with its estimates' intervals and marks, on one line or two."""
+def _interval(cell: Cell) -> str:
+    return cell.interval if isinstance(cell, Estimate) else ""
+
+
+def _lines(row: Sequence[Cell], cells: list[str], room: int) -> list[str]:
+    """Return a row with its marks, and its intervals in `room` characters beside it, or below."""
     under = [""] * len(row)
     for at, cell in enumerate(row):
         if isinstance(cell, Estimate):
+            marks = cell.marks.replace("†", r"\dagger")
+            cells[at] += rf"\rlap{{$^{{{marks}}}$}}" * bool(marks)
             interval = rf"{{\scriptsize {_number(cell.interval)}}}" * bool(cell.interval)
-            under[at], beside = (interval, "") if stacked else ("", interval)
-            marks = cell.marks.strip().replace("†", r"\dagger")
-            cells[at] = f"{cells[at]} {beside}".strip() + rf"\rlap{{$^{{{marks}}}$}}" * bool(marks)
+            if room:
+                cells[at] += rf"\makebox[{1.2 + 0.38 * room:.1f}em][r]{{{interval}}}"
+            else:
+                under[at] = interval
     return [_row(cells) + "[-2pt]", _row(under) + "[1pt]"] if any(under) else [_row(cells)]
 
 

@@ -19,7 +19,8 @@ _WIDTH, _LINE, _CHARACTER = 420, 13, 5.4  # pixels
 
 def label_figures(grid: Grid) -> dict[str, bytes]:
     """Return a figure for each metric that has a finite value, under its caption."""
-    figures = {}
+    count = len(grid.methods) if len(grid.methods) <= _MOST_COLOURED else _LEADING
+    figures, coloured = {}, dict[int, str]()  # The first metric's leaders keep their colours.
     for key, metric in grid.metrics.items():
         losses = Losses.of(grid, key)
         finite = np.where(np.isfinite(losses.values), losses.values, np.nan)
@@ -29,8 +30,7 @@ def label_figures(grid: Grid) -> dict[str, bytes]:
         labels = np.array(grid.labels)[grid.applies(key)].tolist() if few else ["all labels"]
         rows = grid.spread_out(finite)[:, grid.applies(key)] if few else finite[:, None]
         spreads = np.array([quantiles(own, _SHARES).T for own in rows])
-        count = len(grid.methods) if len(grid.methods) <= _MOST_COLOURED else _LEADING
-        coloured = {at: grid.methods[at] for at in losses.leading(count)}
+        coloured = coloured or {at: grid.methods[at] for at in losses.leading(count)}
         legend = "Dot: median. Bar: middle half. Line: 5% to 95% of cases." * (rows.shape[2] > 1)
         legend += " Infinite values are left out." * bool(np.isinf(losses.values).any())
         under = f", under {grid.convention}" * metric.needs_convention

@@ -20,13 +20,13 @@ from maskgauge.reporting.scores.words import (
     unit_of,
 )
 
-_MOST_LABELS_ACROSS = 5
+_MOST_ACROSS = 6
 _MOST_OVERVIEW_ROWS = 90
 _MOST_ROWS_BY_CONVENTION = 12
 
 
 def paper_table(grid: Grid, estimates: Sequence[Estimates]) -> Table:
-    """Return methods by labels for each metric, turned so that many labels run down the page.
+    """Return methods by labels for each metric, turned where few methods have many labels.
 
     One method has its labels down and its metrics across.
     """
@@ -39,7 +39,10 @@ def paper_table(grid: Grid, estimates: Sequence[Estimates]) -> Table:
         across = [Column(name=key, unit=unit_of(scores, key)) for key in metrics]
         rows = list(zip(labels, *(own[0] for own in cells), strict=True))
     else:
-        turned = len(labels) - 1 > max(len(methods), _MOST_LABELS_ACROSS)
+        turned = len(labels) > _MOST_ACROSS >= len(methods)
+        if len(labels) > _MOST_ACROSS and not turned:  # The far end would be out of sight.
+            labels = [labels[-1], *labels[:-1]]
+            cells = [[[row[-1], *row[:-1]] for row in own] for own in cells]
         keys = ["metric", "label" if turned else "method"]
         across = [Column(name=name) for name in (methods if turned else labels)]
         rows = [
@@ -248,10 +251,8 @@ def _paper_notes(grid: Grid, estimates: Sequence[Estimates]) -> list[str]:
     if len(grid.labels) > 1 and len(grid.cases) > 1 and not estimates[0].median:
         notes.append("Its standard deviation is that of the cases' means.")
     if any((np.isnan(one.interval[0]) & (one.cases > 1)).any() for one in estimates):
-        few = (
-            "6 cases" if estimates[0].median else f"{FEWEST_FOR_MEAN} cases or nearly equal values"
-        )
-        notes.append(f"With fewer than {few}, there is no confidence interval.")
+        few = 6 if estimates[0].median else f"{FEWEST_FOR_MEAN}, or nearly all alike"
+        notes.append(f"There is no confidence interval where the cases are fewer than {few}.")
     if any(_undefined(grid, one) for one in estimates):
         notes.append("Undefined values, as when both masks are empty, are left out.")
     if any(one.best.any() and grid.metrics[one.losses.metric].row.signed for one in estimates):
