@@ -11,12 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from maskgauge.core.errors import InputError, unknown
+from maskgauge.core.lesions import Lesions
 from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MAX_VOXELS, MaskPair, as_spacing
 from maskgauge.shapes.charts import Of
 from maskgauge.shapes.geometry import UNIT_BALL
 from maskgauge.shapes.shape import Shape
 from maskgauge.shapes.truth.estimate import TrueValue
+from maskgauge.shapes.truth.lesions import LesionTruth
 from maskgauge.shapes.truth.values import Truth
 
 
@@ -133,7 +135,14 @@ class Case:
             raise InputError(f"the factor must be positive and finite, not {factor}")
         return self.regridded(np.divide(self.pair.spacing, factor))
 
-    def truth(self, metric: Metric | str, of: Of, *, pooled: bool = False) -> TrueValue | None:
+    def truth(
+        self,
+        metric: Metric | str,
+        of: Of,
+        *,
+        pooled: bool = False,
+        lesions: Lesions | str | None = None,
+    ) -> TrueValue | None:
         """Return the value of `metric` on the continuous shapes, or None if there are none.
 
         Parameters
@@ -145,20 +154,27 @@ class Case:
             boundary. Overlap metrics are the same for both.
         pooled
             Take a percentile of both directions together, not the larger of the two.
+        lesions
+            How to match the shapes' connected parts. Dilation, dust and bridges work on voxels,
+            so with those there is no true value. Nor is there for the family ``outline``.
         """
         if of not in get_args(Of):
             raise unknown("truth", of, get_args(Of))
         parsed = Metric.parse(metric)
-        if self._truth is None or parsed.row.family not in ("distance", "overlap"):
+        if self._truths is None or parsed.row.family == "outline":
             return None
-        return self._truth.value(parsed, of, pooled=pooled)
+        whole, by_parts = self._truths
+        if parsed.row.family in ("distance", "overlap"):
+            return whole.value(parsed, of, pooled=pooled)
+        return by_parts.value(parsed, of, Lesions.parse(lesions), pooled=pooled)
 
     @cached_property
-    def _truth(self) -> Truth | None:
+    def _truths(self) -> tuple[Truth, LesionTruth] | None:
         if self.shapes is None:
             return None
         image = self.pair.reference.size * math.prod(self.pair.spacing)
-        return Truth(self.shapes, voxel=min(self.pair.spacing), image=image)
+        sizes = {"voxel": min(self.pair.spacing), "image": image}
+        return Truth(self.shapes, **sizes), LesionTruth(self.shapes, **sizes)
 
 
 def _grid_traits(pair: MaskPair) -> dict[str, float]:

@@ -12,12 +12,14 @@ from maskgauge.core.metric import Metric
 from maskgauge.shapes.case import Case
 from maskgauge.shapes.families import FAMILIES, random_case
 from maskgauge.shapes.geometry import Ball, Shell
+from maskgauge.shapes.scattered import scattered_cases
 from maskgauge.shapes.small import small_cases
 
 SUITES = {
     "published": "the three pairs of discs, P1 to P3",
     "quick": "those, degenerate cases, probes, and each family of shapes in 2D and 3D",
     "full": "those, and sweeps over size, resolution, anisotropy and sub-voxel phase",
+    "lesions": "empty masks, and balls that are found, missed, false, split or merged",
 }
 SWEEPS = ("size", "resolution", "anisotropy", "phase")
 
@@ -25,6 +27,11 @@ _PUBLISHED_METRICS = ("hd", "hd95", "mhd", "assd", "masd", "nsd@2", "dice")
 _METRICS = (
     *("hd", "hd95", "hd0", "hd100", "mhd", "assd", "masd", "nsd@1", "nsd@2"),
     *("asd:from-ref", "asd:from-pred", *kinds_of("overlap")),
+)
+_LESION_METRICS = (
+    *("lesion-f1", "pq", "lesion-dice", "lesion-hd95", "lesion-precision", "lesion-recall"),
+    *("sq", "rq", "lesion-masd", "reference-count", "prediction-count"),
+    *("reference-volume", "prediction-volume", "volume-difference", "cldice", "apl@1"),
 )
 
 
@@ -57,6 +64,10 @@ def suite(name: str) -> Suite:
     """
     if name not in SUITES:
         raise unknown("suite", name, SUITES)
+    if name == "lesions":
+        empty = (case for case in small_cases() if case.name.startswith("empty"))
+        metrics = tuple(map(Metric.parse, _LESION_METRICS))
+        return Suite(name=name, cases=(*empty, *scattered_cases()), metrics=metrics)
     cases = _published()
     if name == "published":
         return Suite(name=name, cases=cases, metrics=tuple(map(Metric.parse, _PUBLISHED_METRICS)))
