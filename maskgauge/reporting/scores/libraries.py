@@ -29,7 +29,7 @@ def library_faults(scores: Scores) -> list[str]:
     """Return a sentence for each library that departs from its convention on non-empty masks."""
     return [
         f"The real {name} departs from its convention on {count}, such as {metric} of "
-        f"{place(scores, entry)}: {given} against {entry.score.values[name][metric]}."
+        f"{place(scores, entry)}: {given} against {entry.score.held_to(name, metric)}."
         for name, count, entry, metric, given in _examples(scores, "different")
         if entry.score
     ]
@@ -54,7 +54,25 @@ def library_findings(scores: Scores) -> list[Finding]:
     equal = sum(one[0] == "equal" for name in scores.libraries for one in _verdicts(scores, name))
     agreement = f"The real libraries give the same values: {equal:,} were compared and are equal."
     faults = [Finding.of(9, text) for text in (*library_faults(scores), *library_failures(scores))]
-    return faults or [Finding.of(7, agreement)] * bool(equal)
+    own = [Finding.of(8, text) for text in _own_choices(scores)]
+    return faults + own or [Finding.of(7, agreement)] * bool(equal)
+
+
+def _own_choices(scores: Scores) -> Iterator[str]:
+    """Yield a sentence for each library that rightly gives other values than those reported."""
+    for name in scores.libraries:
+        found = [
+            f"{metric} of {place(scores, entry)}: {given:.4g} against "
+            f"{entry.score.values[name][metric]:.4g}"
+            for verdict, entry, metric, given in _verdicts(scores, name)
+            if verdict == "equal" and entry.score and metric in entry.score.expected.get(name, {})
+        ]
+        if found:
+            yield (
+                f"The real {name} has its own choice of lesions, axes or unit, which changes "
+                f"{counted(len(found), 'value')}, such as {found[0]} here. `maskgauge list` shows "
+                "its lesions, for --lesions."
+            )
 
 
 def libraries_table(scores: Scores) -> Table:
