@@ -124,7 +124,12 @@ def test_masks_and_names_never_change():
     for name in SUITES:
         listing = " ".join(f"{case.name} {case.pair.digest()}" for case in suite(name).cases)
         digests[name] = hashlib.sha256(listing.encode()).hexdigest()[:12]
-    assert digests == {"published": "ae3ca3cef481", "quick": "6c05fd628dba", "full": "ed263be7463b"}
+    assert digests == {
+        "published": "ae3ca3cef481",
+        "quick": "6c05fd628dba",
+        "full": "ed263be7463b",
+        "lesions": "077925c9531b",
+    }
 
 
 def test_bad_suites_are_refused(quick):
