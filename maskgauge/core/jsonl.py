@@ -3,8 +3,10 @@
 import hashlib
 import json
 import math
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -40,12 +42,7 @@ class Format:
     def writable(self, path: str | Path) -> Path:
         """Return the file to write, if it is new or holds an unedited result of this kind."""
         file = self.file(path)
-
-        def unedited(data: bytes) -> bool:
-            lines = data.decode("utf-8-sig", errors="replace").strip().splitlines()
-            return self.holds(file) and lines[-1] == _checksum(lines[:-1])
-
-        check_output(file, unedited)
+        check_output(file, lambda _: self.holds(file) and not _damage(file))
         return file
 
     def reserve(self, path: str | Path) -> None:
@@ -59,25 +56,27 @@ class Format:
         write_atomically(file, "\n".join([*lines, _checksum(lines), ""]))
         return file
 
-    def read(self, path: str | Path, build: Callable[[Any, list[Any]], Result]) -> Result:
-        """Return ``build(header, records)``, or raise the error that says what is wrong."""
+    def read(self, path: str | Path, build: Callable[[Any, Iterator[Any]], Result]) -> Result:
+        """Return ``build(header, records)``, or raise the error that says what is wrong.
+
+        The records are parsed as they are asked for, so that a large file is never held whole.
+        """
         file = self.file(path)
         if not file.is_file():
             raise InputError(f"there is no saved {self.kind} at {path}: {file} is missing")
         if not self.holds(file):
             raise InputError(f"{file} is not a saved {self.kind}, or its start is damaged")
         try:
-            *lines, last = file.read_text(encoding="utf-8-sig").strip().splitlines()
-            header = json.loads(lines[0] if lines else last)
+            records = (json.loads(line) for line, _ in pairwise(_lines(file)))
+            header = next(records, None) or json.loads(next(_lines(file)))
             if header["version"] > self.version:
                 raise MaskgaugeError(
                     f"{file} has format version {header['version']}, but this maskgauge reads up "
                     f"to {self.version}: upgrade maskgauge"
                 )
-            if last != _checksum(lines):
-                edited = last.startswith('{"sha256":') and last.endswith("}")
-                raise ValueError("it has changed since it was saved" if edited else "it ends early")
-            return build(header, [json.loads(line) for line in lines[1:]])
+            if damage := _damage(file):
+                raise ValueError(damage)
+            return build(header, records)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise InputError(f"{file} is damaged or truncated: {error}") from error
 
@@ -105,5 +104,22 @@ def _line(record: Any) -> str:
     return json.dumps(record, separators=(",", ":"), allow_nan=False)
 
 
-def _checksum(lines: list[str]) -> str:
-    return _line({"sha256": hashlib.sha256("\n".join(lines).encode()).hexdigest()})
+def _lines(file: Path) -> Iterator[str]:
+    with file.open(encoding="utf-8-sig", errors="replace") as lines:
+        yield from filter(None, map(str.strip, lines))
+
+
+def _damage(file: Path) -> str:
+    """Say why the last line is not the checksum of the others, if it is not."""
+    (last,) = deque(_lines(file), maxlen=1)
+    if last == _checksum(line for line, _ in pairwise(_lines(file))):
+        return ""
+    edited = last.startswith('{"sha256":') and last.endswith("}")
+    return "it has changed since it was saved" if edited else "it ends early"
+
+
+def _checksum(lines: Iterable[str]) -> str:
+    digest = hashlib.sha256()
+    for number, line in enumerate(lines):
+        digest.update(b"\n" * (number > 0) + line.encode())
+    return _line({"sha256": digest.hexdigest()})

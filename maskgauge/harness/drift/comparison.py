@@ -1,6 +1,6 @@
 """What differs between runs: a verdict for each outcome, and the changes grouped by cause."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -211,7 +211,7 @@ def load_comparison(path: str | Path) -> Comparison:
         One that is missing, damaged or of a newer format raises `MaskgaugeError` instead.
     """
 
-    def build(header: Any, steps: Sequence[Any]) -> Comparison:
+    def build(header: Any, steps: Iterable[Any]) -> Comparison:
         stated = {key: header[key] for key in ("suite", "maskgauge", "not_compared")}
         return Comparison(steps=tuple(map(_step, steps)), **stated)
 

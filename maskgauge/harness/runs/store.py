@@ -86,7 +86,8 @@ def _records(run: Run, folder: Path) -> Iterator[Any]:
             yield [case.name, series.name, *map(outcome_to_json, outcomes)]
 
 
-def _run(folder: Path, header: Any, records: list[Any]) -> Run:
+def _run(folder: Path, header: Any, lines: Iterable[Any]) -> Run:
+    records = list(lines)
     rows = {(row[0], row[1]): row[2:] for row in records if isinstance(row, list)}
     described = [each for each in records if isinstance(each, dict)]
     cases = tuple(_case(each, header["metrics"], rows) for each in described if "case" in each)
