@@ -59,10 +59,17 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 _VERBS: dict[str, Callable[..., None]] = {
-    **{"list": catalogue.main, "run": run.main, "table": table.main, "report": report.main},
-    **{"pin": pin.main},
-    **{"check": comparing.check, "diff": comparing.diff, "drift": comparing.drift},
-    **{"score": score.main, "audit": audit.main, "match": match.main},
+    "list": catalogue.main,
+    "run": run.main,
+    "table": table.main,
+    "report": report.main,
+    "pin": pin.main,
+    "check": comparing.check,
+    "diff": comparing.diff,
+    "drift": comparing.drift,
+    "score": score.main,
+    "audit": audit.main,
+    "match": match.main,
 }
 for name, verb in _VERBS.items():
     app.command(name)(_guarded(verb))
