@@ -98,7 +98,7 @@ def to_terminal(table: Table) -> str:
 
 
 def _aligned(table: Table) -> list[list[str]]:
-    """Return each column's heading and cells, all of one width. Values line up, whatever follows."""
+    """Return each column's heading and cells, of one width and with their values in line."""
     columns, rows = [], list(table.rows)
     for at, (column, right) in enumerate(zip(table.columns, table.numeric(), strict=True)):
         cells = [column.heading, *(row[at] for row in rows)]

@@ -1,5 +1,6 @@
 """A scoring's conclusions, as plain sentences with the weightiest first."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -33,7 +34,7 @@ def findings(grid: Grid, rankings: Sequence[Ranking], overall: Sequence[Ranking]
         *library_findings(scores),
         *_empty_masks(grid, "false-positive", "false positive", "false positives"),
         *_empty_masks(grid, "miss", "miss", "misses"),
-        *(Finding.of(7, note) for note in scores.notes),
+        *_notes(scores),
         Finding.of(0, f"Scored {extent(scores)}.", f"Distances are in {lengths(scores)}."),
     ]
 
@@ -57,6 +58,17 @@ def lengths(scores: Scores) -> str:
         return "pixels, as the files give no spacing"
     assumed = any(pair.unit_assumed for pair in scores.pairs)
     return f"{scores.unit}, from the headers{' (mm where they name no unit)' * assumed}"
+
+
+def _notes(scores: Scores) -> list[Finding]:
+    """What was paired or left out is always told, so a summary has it all as one sentence."""
+    notes = [Finding.of(0, note) for note in scores.notes]
+    for first in notes[:1]:
+        clauses = re.sub(
+            r"\. ([A-Z])(?=[a-z ])", lambda end: f"; {end[1].lower()}", " ".join(notes)
+        )
+        first.weight, first.gist = 9, clauses
+    return notes
 
 
 def _errors(grid: Grid) -> list[Finding]:

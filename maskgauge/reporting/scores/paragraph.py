@@ -90,7 +90,6 @@ def _empty_masks(grid: Grid) -> list[str]:
     misses, false, empty, errors = (
         int(grid.has(one).sum()) for one in ("miss", "false-positive", "both-empty", "error")
     )
-    digits = grid.scores.digits
     return [
         f"Of {counted(grid.has('ok').size, 'comparison')}, {misses:,} had the prediction empty or "
         f"missing (a miss), {false:,} the reference empty (a false positive, whose distances are a "
@@ -98,7 +97,6 @@ def _empty_masks(grid: Grid) -> list[str]:
         if misses or false or empty
         else "No mask was empty.",
         *empty_rules(grid.scores) * bool(misses or false or empty or grid.scores.when),
-        *[f"Each value was rounded to {digits} decimals."] * (digits is not None),
         *[f"{counted(errors, 'comparison')} could not be made and entered no mean."] * bool(errors),
     ]
 

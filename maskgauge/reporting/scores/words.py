@@ -93,8 +93,8 @@ def place(scores: Scores, entry: Entry, *, label: bool = True) -> str:
 def signature(scores: Scores, only: str = "", *, empty: bool = True, **stated: str) -> list[str]:
     """Return a line for each convention, or `only` one, with its library if that was run."""
     policy, protocol = scores.empty if empty else None, scores.protocol.get("name", "")
-    rules = line(protocol="_".join(protocol.split()), digits=scores.digits)
-    rules = line(rules, when="see-methods" * bool(scores.when and not protocol))
+    when = "see-methods" * bool(scores.when and not protocol)
+    rules = line(protocol="_".join(protocol.split()), when=when)
     return [
         line(
             line(convention=None if "=" in name else name),
