@@ -139,11 +139,11 @@ class _Doubts:
     def _other_backgrounds(self, method: _Folder, own: int, theirs: int, path: str) -> str:
         renames = [(own, theirs)]
         inside = [
-            {0, *(file.edge or 0 for file in one.files.values()), *one.values} - {edge}
+            {0, *(file.span[0] for file in one.files.values() if file.span)} - {edge}
             for one, edge in ((method, own), (self.references, theirs))
         ]
-        if all(len(values - {1}) <= 1 for values in inside):
-            renames.append((min(inside[0]), min(inside[1])))
+        if max(len(method.values), len(self.references.values)) == 1 and all(inside):
+            renames.append((int(max(inside[0])), int(max(inside[1]))))
         told = f"--background {self._text(theirs)} " * (theirs != 0)
         return (
             f"{path}: {self._text(own)} fills its edges, and {self._text(theirs)} the references', "

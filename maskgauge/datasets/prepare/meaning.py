@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from maskgauge.core.errors import InputError
 from maskgauge.core.voxels import LABEL_ROUNDING
 from maskgauge.datasets.io.image import Image
-from maskgauge.datasets.prepare.shades import has_shades
+from maskgauge.datasets.prepare.shades import SHORTEST_SCALE, has_shades
 from maskgauge.datasets.records import FOREGROUND, Contents, PairScore, Reading, Survey
 from maskgauge.datasets.settings import Settings
 from maskgauge.reference.labels import LabelMap, NotLabelsError
@@ -65,10 +65,13 @@ class Stored:
             found = replace(found, rows={label: own for label, own in rows.items() if own})
         void = () if self._predicted else self._settings.ignore
         values = [value for value in found.rows if value and value not in void]
+        soft = f"has {len(values):,} shades that form no regions" if has_shades(found) else ""
+        # A threshold that is meant for the predictions must not turn a reference's void into a mask.
+        classes = [value for value in values if 0 < value < SHORTEST_SCALE]
+        if classes and not (soft or self._predicted) and len(values) == len(classes) + 1:
+            values = classes if min(values) < 0 or max(values) in FOREGROUND else values
         return found, replace(
-            contents,
-            soft=f"has {len(values):,} shades that form no regions" if has_shades(found) else "",
-            span=[min(values), max(values)] if values else [],
+            contents, soft=soft, span=[min(values), max(values)] if values else []
         )
 
     def _read(self, thresholded: bool, colours: bool) -> tuple[LabelMap | None, Contents]:
@@ -214,7 +217,7 @@ def _is_thresholded(files: Sequence[Contents], settings: Settings, predicted: bo
     threshold, spans = settings.threshold, [file.span for file in files if file.span]
     if threshold is None or all(low == high and low in FOREGROUND for low, high in spans):
         return False
-    among = min(low for low, _ in spans) <= threshold < max(high for _, high in spans)
+    among = any(low <= threshold < high for low, high in spans)
     return among or (predicted and threshold >= 1) or any(file.soft for file in files)
 
 

@@ -8,19 +8,33 @@ FEWEST_SHADES = 4
 SHORTEST_SCALE = 32
 GRADED_SHARE = 0.4
 
+_PIECES = 4
 _SAMPLES = 40_000
 
 
 def has_shades(found: LabelMap) -> bool:
-    """Return whether whole numbers are levels of one quantity, and not names of regions.
-
-    A voxel is *graded* if its value lies between those of two opposite neighbours, or if all its
-    neighbours are foreground and differ. The shades of a blurred edge or a photograph are mostly
-    graded. A stray, a fibre or a small label is not, since the same value lies on both its sides.
-    """
+    """Return whether whole numbers are levels of one quantity, and not names of regions."""
     values = found.boxes.values
     if len(values) < FEWEST_SHADES or np.ptp([0, *map(float, values)]) < SHORTEST_SCALE:
         return False
+    return _is_shattered(found) or _is_graded(found)
+
+
+def _is_shattered(found: LabelMap) -> bool:
+    """Whether many values fill most of the image, each in far more pieces than a region has."""
+    voxels, array = found.boxes.voxels, found.array
+    compact = voxels ** (1 - 1 / array.ndim)  # about the number of rows that cross a region
+    shattered = (found.boxes.runs > _PIECES * compact) & (found.boxes.values != 0)
+    return bool(shattered.sum() >= SHORTEST_SCALE and 2 * voxels[shattered].sum() > array.size)
+
+
+def _is_graded(found: LabelMap) -> bool:
+    """Whether the voxels of an average value mostly lie on a slope.
+
+    A voxel does if its value is between those of two opposite neighbours, or if all its neighbours
+    are foreground and differ. A stray, a fibre or a small label has one value on both its sides.
+    """
+    values = found.boxes.values
     # Points are drawn inside the values' boxes, so that a small blob in a large volume is seen.
     random, array, boxes = np.random.default_rng(0), found.array, found.boxes
     rows = random.integers(len(values), size=min(_SAMPLES, 2 * array.size))
