@@ -18,6 +18,7 @@ from maskgauge.core.pair import MaskPair
 from maskgauge.datasets.analysis import Weights
 from maskgauge.datasets.job import run_job
 from maskgauge.datasets.options import OPTIONS, Options, When
+from maskgauge.datasets.prepare.arrays import is_path, pair_arrays
 from maskgauge.datasets.prepare.labels import Labels, parse_labels
 from maskgauge.datasets.prepare.pairing import Place, Predictions, pair_files
 from maskgauge.datasets.protocols import Protocol
@@ -28,14 +29,16 @@ from maskgauge.datasets.settings import Background, LesionChoices, Metrics, Numb
 from maskgauge.datasets.store import journal
 from maskgauge.reporting.scores.result import ScoredDataset
 
+Arrays = ArrayLike | Sequence[ArrayLike] | Mapping[Any, ArrayLike]
+
 
 class UnscoredWarning(UserWarning):
     """Some pairs could not be scored. The result's `errors` say why."""
 
 
 def score(
-    reference: Place,
-    predictions: Predictions,
+    reference: Place | Arrays,
+    predictions: Predictions | Arrays | Mapping[str, Arrays],
     *,
     protocol: str | os.PathLike[str] | None = None,
     metrics: Metrics | None = None,
@@ -47,7 +50,7 @@ def score(
     map: Renames | None = None,
     map_prediction: Renames | None = None,
     threshold: float | None = None,
-    spacing: ArrayLike | None = None,
+    spacing: ArrayLike | Mapping[Any, ArrayLike] | None = None,
     unit: str | None = None,
     axes: str | None = None,
     ignore_placement: bool = False,
@@ -77,9 +80,11 @@ def score(
     Parameters
     ----------
     reference
-        A file, or a folder of them.
+        A file, or a folder of them. Or arrays or tensors: one case, a list of cases, or a mapping
+        from the cases' names.
     predictions
         One file or folder for each method: a path, a list, or a mapping from the methods' names.
+        Arrays come in the form of the reference's, or in a mapping from the methods' names to that.
     protocol
         A challenge's name, such as ``"kits23"``, or a ``.toml`` file that sets these options.
     metrics, conventions, empty
@@ -97,7 +102,8 @@ def score(
         In a probability map, values above it are foreground.
     spacing
         The voxel's size, in place of the headers'. The order is x, y, z for NIfTI, NRRD and
-        MetaImage, and (slices,) rows, columns for the other formats.
+        MetaImage, and (slices,) rows, columns for the other formats. Arrays may have a mapping
+        from each case to its spacing in mm.
     unit
         The unit of `spacing`, or the one to convert the headers' lengths to.
     axes
@@ -157,20 +163,22 @@ def score(
         for key, value in locals().items()
         if key in OPTIONS and value is not _DEFAULTS[key].default
     }
+    spacings = given.pop("spacing") if isinstance(spacing, Mapping) else {}
     rules = None if protocol is None else Protocol.load(protocol)
     options, variants = rules.checked(given) if rules else (Options.of(given), {})
     if workers is not None and workers < 1:
         raise InputError(f"the number of workers must be 1 or more, not {workers}")
     named = rules and "labels" in rules.options
     organs = [] if named else parse_labels(given.get("labels", ())).organs
-    pairing = pair_files(
-        reference,
-        predictions,
-        layout,
-        pattern=pattern,
-        predicted_only=predicted_only,
-        organs=organs,
-    )
+    if not is_path(reference):
+        pairing = pair_arrays(reference, predictions, spacings, predicted_only=predicted_only)
+    elif spacings:
+        raise InputError("only arrays take a spacing for each case: a file has its own")
+    else:
+        paths: Any = reference, predictions
+        pairing = pair_files(
+            *paths, layout=layout, pattern=pattern, predicted_only=predicted_only, organs=organs
+        )
     files = None if output is None else Output(csv=Path(output))
     if files:
         files.check()

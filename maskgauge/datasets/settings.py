@@ -118,6 +118,8 @@ class Settings:
             raise InputError("no convention was asked for")
         if threshold is not None and not math.isfinite(threshold):
             raise InputError(f"the threshold must be a finite number, not {threshold}")
+        if not {ignore_placement, instances} <= {True, False}:
+            raise InputError("ignore_placement and instances must be true or false")
         steps = 1 if spacing is None else int(np.size(spacing))
         if not 1 <= steps <= 3:
             raise InputError(f"the spacing has {steps} values: give one, or one for each axis")

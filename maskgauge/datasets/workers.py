@@ -22,6 +22,7 @@ from typing import Any
 
 from maskgauge.core.errors import MaskgaugeError
 from maskgauge.datasets.gaps import Widest
+from maskgauge.datasets.prepare.pairing import Held
 from maskgauge.datasets.records import PairScore
 from maskgauge.datasets.scoring import HEAVY_VOXELS, Scorer, Work, open_scorer, unscored
 from maskgauge.datasets.settings import Settings
@@ -212,8 +213,8 @@ def _raise(error: BaseException) -> None:
 def _absolute(work: Work) -> Work:
     """A cluster's worker has a working folder of its own."""
 
-    def paths(own: Sequence[Path]) -> list[Path]:
-        return [path.absolute() for path in own]
+    def paths(own: Sequence[Path | Held]) -> list[Path | Held]:
+        return [path.absolute() if isinstance(path, Path) else path for path in own]
 
     predictions = {method: paths(own) for method, own in work.task.predictions.items()}
     task = replace(work.task, reference=paths(work.task.reference), predictions=predictions)

@@ -66,7 +66,7 @@ class Stored:
         void = () if self._predicted else self._settings.ignore
         values = [value for value in found.rows if value and value not in void]
         soft = f"has {len(values):,} shades that form no regions" if has_shades(found) else ""
-        # A threshold that is meant for the predictions must not turn a reference's void into a mask.
+        # A threshold meant for the predictions must not make a mask of a reference's void.
         classes = [value for value in values if 0 < value < SHORTEST_SCALE]
         if classes and not (soft or self._predicted) and len(values) == len(classes) + 1:
             values = classes if min(values) < 0 or max(values) in FOREGROUND else values

@@ -7,6 +7,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
 
 from maskgauge.core.errors import InputError, unknown
 from maskgauge.datasets.prepare.forms import Names, spelling
@@ -19,6 +22,18 @@ _FOLD = re.compile(r"[-_ /]fold[-_ ]?\d+(/validation$)?", re.IGNORECASE)
 
 Place = str | os.PathLike[str]
 Predictions = Place | Iterable[Place] | Mapping[str, Place]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Held:
+    """A mask in memory, which stands where a file would."""
+
+    name: str
+    array: NDArray[Any]
+    spacing: tuple[float, ...] | None
+
+    def __str__(self) -> str:
+        return self.name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,8 +50,8 @@ class Task:
 
     case: str
     organ: str
-    reference: Sequence[Path]
-    predictions: Mapping[str, Sequence[Path]]
+    reference: Sequence[Path | Held]
+    predictions: Mapping[str, Sequence[Path | Held]]
 
 
 @dataclass(frozen=True, kw_only=True)

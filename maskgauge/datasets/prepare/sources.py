@@ -4,15 +4,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
+
+import numpy as np
 
 from maskgauge.core.errors import InputError
 from maskgauge.core.pair import as_spacing
-from maskgauge.datasets.io.image import PIXELS, Image
-from maskgauge.datasets.io.reading import digest, ending, read_frames
+from maskgauge.datasets.io.image import PIXELS, Image, check_shape
+from maskgauge.datasets.io.reading import digest, ending, frames, read_frames
 from maskgauge.datasets.prepare.alignment import on_one_grid
 from maskgauge.datasets.prepare.meaning import Stored, binary_label, readings
 from maskgauge.datasets.prepare.overlaps import check_names, dropped, renumbered
+from maskgauge.datasets.prepare.pairing import Held
 from maskgauge.datasets.records import FOREGROUND, PairScore, Reading, Source, Survey
 from maskgauge.datasets.settings import GIVEN_UNIT, Settings
 from maskgauge.reference.labels import LabelMap
@@ -21,7 +25,7 @@ from maskgauge.reference.labels import LabelMap
 class File:
     """The files that bear one case's name in one folder. There must be one."""
 
-    def __init__(self, paths: Sequence[Path], settings: Settings) -> None:
+    def __init__(self, paths: Sequence[Path | Held], settings: Settings) -> None:
         self.path, *self._namesakes = paths
         self._settings = settings
         self._stored: dict[int, Stored] = {}
@@ -33,8 +37,12 @@ class File:
                 f"{self.path}: {self._namesakes[0]} has the same name: keep one, or choose by "
                 f"--pattern '{{case}}{ending(self.path.name)}'"
             )
-        self._digested = _state(self.path)
-        return Source(path=str(self.path), sha256=digest(self.path))
+        if isinstance(held := self.path, Held):
+            sha = sha256(repr((held.array.shape, held.array.dtype.str, held.spacing)).encode())
+            sha.update(np.ascontiguousarray(held.array).tobytes())
+            return Source(path=held.name, sha256=sha.hexdigest())
+        self._digested = _state(held)
+        return Source(path=str(self.path), sha256=digest(held))
 
     @property
     def identity(self) -> str:
@@ -43,10 +51,18 @@ class File:
     @cached_property
     def frames(self) -> list[Image]:
         assert self.source
-        frames = read_frames(self.path, spacing_given=len(self._settings.spacing or ()) > 1)
-        if _state(self.path) != self._digested:
-            raise InputError(f"{self.path}: it changed while it was read")
-        return frames
+        spacing_given = len(self._settings.spacing or ()) > 1
+        if isinstance(held := self.path, Held):
+            with blaming(held):
+                check_shape(held.array.shape)
+                image = Image(array=held.array, spacing=held.spacing or (1.0,) * held.array.ndim)
+                if held.spacing:
+                    image = replace(image, unit=self._settings.unit or "mm")
+                return frames(image, spacing_given or bool(held.spacing))
+        found = read_frames(held, spacing_given=spacing_given)
+        if _state(held) != self._digested:
+            raise InputError(f"{held}: it changed while it was read")
+        return found
 
     def as_reference(self, frame: int) -> Stored:
         """Return one frame's values, which are scanned once for all the methods."""
