@@ -168,7 +168,7 @@ def main(
     from maskgauge.api.outputs import Output
     from maskgauge.api.score import UnscoredWarning, score
     from maskgauge.reporting.formats import printable
-    from maskgauge.reporting.scores.libraries import library_faults
+    from maskgauge.reporting.scores.libraries import library_failures, library_faults
 
     warnings.simplefilter("ignore", UnscoredWarning)
     with progress("Pairs scored") as report:
@@ -185,7 +185,7 @@ def main(
         note(f"maskgauge: {printable(error)}")
     if len(result.errors) > _MOST_ERRORS:
         note(f"maskgauge: and {len(result.errors) - _MOST_ERRORS} more, which --details lists")
-    if result.errors:
+    if result.errors or library_failures(result.scores):
         raise typer.Exit(2)
     if library_faults(result.scores):
         raise typer.Exit(1)

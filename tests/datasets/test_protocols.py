@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from maskgauge.datasets.averaging import method_means
 
 import maskgauge as mg
 from maskgauge.datasets.protocols import protocols
+from maskgauge.datasets.statistics.averaging import method_means
 from tests.datasets.files import nifti
 
 DATA = Path(__file__).parent / "data" / "protocols"

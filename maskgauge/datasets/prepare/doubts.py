@@ -16,11 +16,11 @@ from maskgauge.datasets.records import FOREGROUND, Contents, PairScore, Survey
 from maskgauge.datasets.settings import Settings
 
 _WHITES = FOREGROUND[1:]
-_MID_GREYS = ({127, 255}, {128, 255})
 _LOWEST_VOID = 99
 _LOWEST_GREY = 50
 _MOST_GREYS = 8
 _MOST_NAMED = 12
+_MOST_MOVES = 50
 
 
 @dataclass(frozen=True)
@@ -255,7 +255,7 @@ class _Doubts:
         others = theirs - {value}
         if self.coloured or not others:
             return False
-        if theirs in _MID_GREYS or (value in _WHITES and value - 1 not in theirs):
+        if value in _WHITES and value - 1 not in theirs:
             return True
         return value >= max(_LOWEST_VOID, 4 * max(others)) and max(others) <= 2 * len(others)
 
@@ -288,12 +288,20 @@ class _Doubts:
                 zip(pairs, surveys, strict=True), key=lambda both: len(both[1].renumbered)
             )
             assert pair.prediction
-            (old, new), values = survey.renumbered[0], sorted(self.references.values)
-            renames = self._map(sorted(map(list, survey.renumbered))[:_MOST_NAMED])
+            moves = sorted({(old, new) for one in surveys for old, new in one.renumbered})
+            values = self.references.values.union(*(one.values for one in self.methods))
+            one_order = len(moves) == len(dict(moves)) <= _MOST_MOVES
+            order = f"if they are classes in another order, --map-prediction {self._map(moves)}; "
+            old, new = survey.renumbered[0]
             yield (
                 f"{pair.prediction.path}: {len(survey.renumbered):,} of its objects bear other "
                 f"numbers than in the reference, such as {self._text(old)} for {self._text(new)}. "
-                "If the numbers are instances, pass --instances to match them; if they are classes "
-                f"in another order, --map-prediction {renames}; if the method is wrong, name the "
-                f"classes, as in --labels {values[0]}-{values[-1]}"
+                f"If the numbers are instances, pass --instances to match them; {order * one_order}"
+                "if the method is wrong, name the classes, as in --labels "
+                + (self._text(*sorted(values)) if self.coloured else _ranges(values))
             )
+
+
+def _ranges(values: set[int]) -> str:
+    firsts, lasts = (sorted(one for one in values if one + step not in values) for step in (-1, 1))
+    return ",".join(f"{a}-{b}" if a < b else str(a) for a, b in zip(firsts, lasts, strict=True))

@@ -18,6 +18,7 @@ from maskgauge.datasets.options import OPTIONS, Options
 from maskgauge.datasets.prepare.labels import parse_labels
 from maskgauge.datasets.records import Effect, LabelScore
 from maskgauge.datasets.results import Scores
+from maskgauge.datasets.statistics.averaging import method_means
 
 _FOLDER = Path(__file__).parent
 _ABOUT = ("title", "source", "commit")
@@ -159,8 +160,6 @@ def _check_labels(scores: Scores, name: str) -> None:
 
 
 def _effects(quirk: str, official: Scores, options: Options) -> Iterator[Effect]:
-    from maskgauge.datasets.averaging import method_means
-
     def without(score: LabelScore) -> LabelScore:
         own = score.without.get(quirk)
         return (

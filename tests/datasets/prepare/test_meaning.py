@@ -80,11 +80,6 @@ def test_a_binary_prediction_of_255_is_not_the_references_void(dice):
     assert dice(*arrays, **advice(dice, *arrays, start="--ignore")) == {(0, "1"): 0.9}
 
 
-def test_the_grey_of_a_trimap_is_void_like(dice):
-    arrays = [255 * A + 128 * C], [255 * (B + C)]
-    assert dice(*arrays, **advice(dice, *arrays, start="--ignore")) == {(0, "1"): 0.9}
-
-
 def test_an_ignored_voxel_is_no_true_negative_and_is_in_the_signature(tmp_path):
     paths = npy(tmp_path / "r.npy", A + 255 * C), npy(tmp_path / "p.npy", B + C)
     result = mg.score(*paths, metrics=["specificity", "hd"], conventions="monai", ignore=255)
@@ -98,6 +93,7 @@ LOOK_ALIKES = {
     "255 is a class of both": ([A + 255 * C], [B + 255 * C], {"1": 0.9, "255": 1}),
     "a missed class": ([A + 2 * C], [B], {"1": 0.9, "2": 0}),
     "a missed class far up": ([5 * A + 117 * C], [5 * B], {"5": 0.9, "117": 0}),
+    "one of two grey classes": ([255 * A + 128 * C], [255 * B], {"128": 0, "255": 0.9}),
     "a wrong class": ([A], [2 * A], {"1": 0, "2": 0}),
     "left for right": ([A + 2 * C], [2 * A + C], {"1": 0, "2": 0}),
     "mostly foreground": ([box(S[:, :76])], [box(S[:, :76])], {"1": 1}),
