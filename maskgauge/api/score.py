@@ -64,7 +64,7 @@ def score(
     per_label: Mapping[Any, Mapping[str, Any]] | None = None,
     convention_of: Mapping[str, str | Convention] | None = None,
     when: When | None = None,
-    digits: int | None = None,
+    precision: str | None = None,
     average: str | None = None,
     ranking: str | None = None,
     weights: Weights | None = None,
@@ -121,8 +121,10 @@ def score(
         How objects are found and matched, as in `measure`, and whether each value is one object.
     per_label, convention_of
         One label's own ``lesions`` or ``slices``, and one metric's own convention.
-    when, digits
-        Values that stand in on a condition, as ``{"miss": {"hd95": 90}}``, and decimals to keep.
+    when
+        Values that stand in on a condition, as ``{"miss": {"hd95": 90}}``.
+    precision
+        ``"float32"`` rounds border voxels' coordinates to single precision, as ITK does.
     average, ranking, weights, tie_break
         How values become means and ranks. By default, labels first and by the mean.
     adapters

@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from maskgauge.datasets.gaps import Widest
+from maskgauge.datasets.label_scores import absent
 from maskgauge.datasets.prepare.doubts import beside_soft_files, refuse_doubts
 from maskgauge.datasets.prepare.meaning import readings
 from maskgauge.datasets.prepare.pairing import Pairing
 from maskgauge.datasets.records import PairScore, Reading
 from maskgauge.datasets.results import Scores
-from maskgauge.datasets.scoring import Work, absent, open_scorer
+from maskgauge.datasets.scoring import Work, open_scorer
 from maskgauge.datasets.settings import Settings
 from maskgauge.datasets.workers import Dispatcher
 from maskgauge.reference.jit.threads import cores

@@ -15,7 +15,7 @@ When = Mapping[str, Mapping[str, float]] | Iterable[str] | str
 
 _MEASURING = tuple(inspect.signature(Settings.of).parameters)
 _ANALYSING = ("average", "ranking", "weights", "tie_break")
-OPTIONS = (*_MEASURING, *_ANALYSING, "empty", "when", "digits")
+OPTIONS = (*_MEASURING, *_ANALYSING, "empty", "when")
 
 _STATUSES = ("miss", "false-positive", "both-empty")
 
@@ -28,7 +28,6 @@ class Options:
     analysis: Analysis
     empty: str
     when: dict[str, dict[str, float]]
-    digits: int | None
 
     @staticmethod
     def of(given: Mapping[str, Any]) -> "Options":
@@ -36,15 +35,11 @@ class Options:
         settings = Settings.of(**{key: given[key] for key in _MEASURING if key in given})
         analysis = Analysis.of(**{key: given[key] for key in _ANALYSING if key in given})
         analysis.check(settings.metrics, settings.conventions)
-        digits = given.get("digits")
-        if digits is not None and (type(digits) is not int or not 0 <= digits <= 15):
-            raise InputError(f"digits must be a whole number from 0 to 15, not {digits!r}")
         return Options(
             settings=settings,
             analysis=analysis,
             empty=EmptyPolicy.parse(given.get("empty", "inf")).name,
             when=_conditions(given.get("when", ()), settings),
-            digits=digits,
         )
 
     def applied(self, scores: Scores) -> Scores:

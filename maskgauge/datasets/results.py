@@ -71,9 +71,9 @@ class Scores:
     ----------
     absent
         The score of a label that is in neither file.
-    empty, when, digits
-        The policy for empty masks, the values that stand in on a condition, and the decimals that
-        are kept. `pairs` hold the values as they were measured.
+    empty, when
+        The policy for empty masks, and the values that stand in on a condition. `pairs` hold the
+        values as they were measured.
     libraries, tolerances
         What ran behind each adapter, and how far, relatively, rounding can move its values.
     notes
@@ -163,7 +163,6 @@ class Scores:
             values = self._measured.copy()
             self._apply_policy(values, empty)
             self._apply_conditions(values, own_policy=empty == self.empty)
-            values = values if self.digits is None else values.round(self.digits)
             values.flags.writeable = False
             self._by_policy[empty] = values.reshape(len(self.entries), -1, *values.shape[1:])
         return self._by_policy[empty]
@@ -177,7 +176,7 @@ class Scores:
             methods = list(dict.fromkeys(one.method for one in own))
             changes = [
                 f"the mean {one.metric}{f' of {one.method}' * (len(self.entries) > 1)} is "
-                f"{one.sound:.4g}, not {one.official:.4g}"
+                + _apart(one.sound, one.official)
                 for one in own
                 if one.method in methods[:_MOST_METHODS]
             ]
@@ -292,3 +291,9 @@ def _label_names(pairs: Sequence[PairScore], settings: Settings, *, alone: bool)
     if one_class and not settings.labels and all(len(pair.labels) <= 1 for pair in pairs):
         return dict.fromkeys(keys, organ or "1")
     return {key: key if alone else f"{organ}/{key}" for key in keys}
+
+
+def _apart(sound: float, official: float) -> str:
+    """Give two values with enough digits to differ."""
+    digits = next((n for n in range(4, 17) if f"{sound:.{n}g}" != f"{official:.{n}g}"), 17)
+    return f"{sound:.{digits}g}, not {official:.{digits}g}"

@@ -8,30 +8,22 @@ from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from maskgauge._version import __version__
-from maskgauge.core.convention import PRESETS, Convention
+from maskgauge.core.convention import PRESETS
 from maskgauge.core.errors import InputError
 from maskgauge.core.files import PACKAGE
 from maskgauge.core.pair import MaskPair
 from maskgauge.datasets.gaps import Widest, cliffs, explain
-from maskgauge.datasets.io.image import MILLIMETRES
+from maskgauge.datasets.label_scores import how_measured, label_score
 from maskgauge.datasets.prepare.doubts import looks_renumbered
 from maskgauge.datasets.prepare.meaning import softness
 from maskgauge.datasets.prepare.pairing import Task
 from maskgauge.datasets.prepare.sources import File, Prepared, blaming, lengths, prepare
 from maskgauge.datasets.records import LabelScore, PairScore, Reading, Source
 from maskgauge.datasets.results import Entry, Scores
-from maskgauge.datasets.settings import (
-    GIVEN_UNIT,  # noqa: F401
-    MERGED,
-    Settings,
-)
+from maskgauge.datasets.settings import MERGED, Settings
 from maskgauge.reference.jit.threads import each
-from maskgauge.reference.labels import LabelMap, label_masks, label_measurement
-from maskgauge.reference.measurement import Measurement
-from maskgauge.reference.regions import Context
+from maskgauge.reference.labels import label_masks
 
 if TYPE_CHECKING:
     from maskgauge.datasets.libraries import Libraries
@@ -135,7 +127,7 @@ class Scorer:
             spacing, unit = lengths(grid, settings)
 
         def score(named: tuple[str, list[int]]) -> LabelScore:
-            found, measurement = _label_score(ready, *named, settings)
+            found, measurement = label_score(ready, *named, settings)
             label = named[0]
             metrics, conventions = settings.metrics_of(label), settings.parsed_conventions()
             more: dict[str, object] = {}
@@ -148,9 +140,9 @@ class Scorer:
                     more["reference_area"] = measurement.distances(PRESETS["deepmind"])[0].weight
                 more["cliffs"] = cliffs(measurement, metrics, conventions, max(spacing))
             more["without"] = {
-                quirk: next(iter(_label_score(ready, *named, other)[0].values.values()))
+                quirk: next(iter(label_score(ready, *named, other)[0].values.values()))
                 for quirk, other in self.variants.items()
-                if _how(other, label) != _how(settings, label)
+                if how_measured(other, label) != how_measured(settings, label)
             }
             if self.libraries and prediction:
                 masks = label_masks(*maps, named[1], ignore=settings.ignore)
@@ -194,79 +186,6 @@ def _unions(present: list[int], reading: Reading, settings: Settings) -> dict[st
     alone = {f"#{value:06x}" if reading.colours else str(value): [value] for value in present}
     alone = {"instances": present} if settings.instances else alone
     return (settings.labels or alone) | ({MERGED: present} if settings.merged else {})
-
-
-def _how(settings: Settings, label: str) -> object:
-    """Return all that may differ between a protocol's variants, for one label."""
-    shared = [settings.spacing, settings.conventions, settings.convention_of]
-    own = [
-        settings.metrics_of(label),
-        settings.lesions_of(label),
-        settings.slices.get(label, "all"),
-    ]
-    return shared, own
-
-
-def _label_score(
-    ready: Prepared, label: str, values: list[int], settings: Settings
-) -> tuple[LabelScore, Measurement]:
-    assert ready.maps
-    (spacing, unit), lesions = lengths(ready.grid, settings), settings.lesions_of(label)
-    for key, metric in settings.metrics_of(label).items():
-        if metric.row.unit == "ml" and unit not in MILLIMETRES:
-            raise InputError(f"{key} is in ml, which needs a spacing: pass --spacing and --unit")
-    axes, millimetres = "xyz" if ready.grid.xyz else settings.axes, MILLIMETRES.get(unit, 1.0)
-    maps = ready.maps
-    if (rule := settings.slices.get(label, "all")) != "all":
-        maps, values = _within_slices(maps, values, settings.ignore, last=rule == "reference"), [1]
-    measurement = label_measurement(
-        *maps,
-        values,
-        spacing,
-        ignore=settings.ignore,
-        lesions=lesions,
-        axes=axes,
-        millimetres=millimetres,
-    )
-    return measured(measurement, label, settings), measurement
-
-
-def _within_slices(
-    maps: tuple[LabelMap, LabelMap], values: list[int], ignore: list[int], *, last: bool
-) -> tuple[LabelMap, LabelMap]:
-    """Return one label's masks, cleared beyond the reference's slices along the last axis."""
-    first, second = label_masks(*maps, values, ignore=ignore)
-    if len(held := np.flatnonzero(first.any(axis=tuple(range(first.ndim - 1))))):
-        for mask in (first, second):
-            mask[..., : held[0]] = mask[..., held[-1] + last :] = False
-    return LabelMap.of(first), LabelMap.of(second)
-
-
-def measured(measurement: Measurement, label: str, settings: Settings) -> LabelScore:
-    """Return one label's values. A metric that does not apply to it is NaN."""
-    metrics, counts = settings.metrics_of(label), measurement.counts
-    values: dict[str, dict[str, float]] = {}
-    for name, convention in settings.parsed_conventions().items():
-        first = next(iter(values.values()), None)
-        own = values[name] = dict(first or dict.fromkeys(settings.metrics, np.nan))
-        for key, metric in metrics.items():
-            if first is None or metric.needs_convention:
-                chosen = Convention.parse(settings.convention_of.get(key, convention))
-                own[key] = measurement.value(metric, chosen)
-    return LabelScore(
-        reference_voxels=counts.tp + counts.fn,
-        prediction_voxels=counts.tp + counts.fp,
-        shared_voxels=counts.tp,
-        values=values,
-    )
-
-
-def absent(settings: Settings) -> LabelScore:
-    """Return the score of a label that is in neither file."""
-    nothing = MaskPair.of(*np.zeros((2, 2, 2, 2), bool))
-    context = Context(lesions=replace(settings.lesions_of("*"), bridges=()), axes="xyz")
-    plain = replace(settings, tolerances={"*": 1.0} if settings.tolerances else {}, merged=[])
-    return measured(Measurement(nothing, context=context), "", plain)
 
 
 def unscored(task: Task, method: str, error: str = "") -> PairScore:

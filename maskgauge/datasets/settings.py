@@ -11,6 +11,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from maskgauge.core.agreement import TOLERANCES
 from maskgauge.core.convention import Convention
 from maskgauge.core.errors import InputError, unknown
 from maskgauge.core.lesions import Lesions
@@ -82,6 +83,7 @@ class Settings:
     lesions: dict[str, str] = field(default_factory=dict)
     convention_of: dict[str, str] = field(default_factory=dict)
     merged: list[str] = field(default_factory=list)
+    precision: str = "float64"
 
     @staticmethod
     def of(
@@ -105,6 +107,7 @@ class Settings:
         per_label: Mapping[Any, Mapping[str, Any]] | None = None,
         convention_of: Mapping[str, str | Convention] | None = None,
         merged: Metrics = (),
+        precision: str = "float64",
     ) -> "Settings":
         """Check the arguments. Each adapter brings the convention that it declares."""
         chosen = {_name(each): Convention.parse(each).signature for each in _listed(conventions)}
@@ -161,6 +164,7 @@ class Settings:
             convention_of={
                 key: Convention.parse(one).signature for key, one in (convention_of or {}).items()
             },
+            precision=precision,
             merged=[str(one) for one in _listed(merged)],
         )
         settings._check()
@@ -174,6 +178,8 @@ class Settings:
                 raise InputError(
                     f"{value} is the background: to score it as a class, pass --background none"
                 )
+        if self.precision not in TOLERANCES:
+            raise unknown("precision", self.precision, TOLERANCES)
         for rule in self.slices.values():
             if rule not in SLICES:
                 raise unknown("rule for slices", rule, SLICES)
@@ -251,6 +257,7 @@ class Settings:
             label_signature(self.background, self.ignore),
             lesions,
             threshold=self.threshold,
+            precision=self.precision.removesuffix("float64"),
             exceptions="see-methods" * bool(by_label),
         )
 

@@ -55,7 +55,6 @@ def _scores(header: dict[str, Any], pairs: list[Any]) -> Scores:
         analysis=Analysis(**header["analysis"]),
         empty=header["empty"],
         when={key: _numbers(own) for key, own in header["when"].items()},
-        digits=header["digits"],
         protocol=header["protocol"],
         effects=[Effect(**_numbers(one, "official", "sound")) for one in header["effects"]],
         libraries={name: Library(**one) for name, one in header["libraries"].items()},
@@ -75,7 +74,7 @@ def _from_version_1(header: dict[str, Any]) -> dict[str, Any]:
     }
     counts = dict.fromkeys(["reference_voxels", "prediction_voxels", "shared_voxels"], 0)
     return header | {
-        **{"analysis": {"average": "values"}, "when": {}, "digits": None},
+        **{"analysis": {"average": "values"}, "when": {}},
         **{"protocol": {}, "effects": []},
         "tolerances": {name: one.pop("tolerance") for name, one in header["libraries"].items()},
         "absent": counts | {"values": dict.fromkeys(settings.conventions, values)},

@@ -28,7 +28,7 @@ def test_one_bad_file_costs_its_own_rows_and_the_exit_code(tmp_path, maskgauge):
     done = maskgauge("score", "ref", "m", "-o", "s.csv", "--metrics", "hd95,dice", cwd=tmp_path)
     assert done.returncode == 2
     assert done.stderr.splitlines()[-1].startswith("maskgauge: m/cut.nii: it is truncated")
-    assert done.stdout.splitlines()[1].startswith("- 1 of 3 pairs could not be scored")
+    assert "\n- 1 of 3 pairs could not be scored" in done.stdout
 
     rows = rows_in(tmp_path / "s.csv")
     assert len(rows) == 3 * 3 * 3 * 2

@@ -156,8 +156,7 @@ def test_labels_choose_among_a_protocols_own():
 
 @pytest.mark.shared
 def test_a_real_tumour_gets_its_official_score(shared):
-    folder = shared / "brats_algos"
-    paths = [next(folder.rglob(f"*TCGA-FG-6692*{name}*")) for name in ("mav", "isen-20")]
+    paths = [shared / "brats_algos/TCGA-FG-6692" / f"{one}.nii.gz" for one in ("mav", "isen-20")]
     with pytest.raises(mg.InputError, match="--map 4=3"):
         mg.score(*paths, protocol="brats-2023-gli")
     rows = mg.score(*paths, protocol="brats-2023-gli", map="4=3").table().rows

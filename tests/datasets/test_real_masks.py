@@ -8,7 +8,7 @@ import pytest
 import SimpleITK
 
 import maskgauge as mg
-from maskgauge.datasets.io.reading import read
+from maskgauge.datasets.io.reading import read, read_frames
 
 pytestmark = [pytest.mark.shared, pytest.mark.filterwarnings("ignore:Please import")]
 
@@ -108,7 +108,12 @@ PAIRS = [
 @pytest.mark.parametrize(("first", "second"), PAIRS)
 def test_label_maps_equal_the_libraries(first, second, data):
     (reference, spacing), (prediction, _) = by_itk(data / first), by_itk(data / second)
-    found = scored(data / first, data / second)
+    labels = None
+    if "unmatched" in first:
+        with pytest.raises(mg.InputError, match="--instances"):
+            scored(data / first, data / second)
+        labels = np.union1d(reference, prediction)[1:].tolist()
+    found = scored(data / first, data / second, labels=labels)
     assert [int(label) for _, label in found] == np.union1d(reference, prediction)[1:].tolist()
     for (_, label), values in found.items():
         check(values, reference == int(label), prediction == int(label), spacing)
@@ -127,7 +132,7 @@ def test_the_axons_need_a_map_and_then_equal_the_libraries(data):
 
 
 def test_totalsegs_gap_is_put_down_to_the_weights_and_a_cliff(data, maskgauge):
-    done = maskgauge("score", *(data / path for path in PAIRS[0]))
+    done = maskgauge("score", *(data / path for path in PAIRS[0]), "--details")
     text = " ".join(done.stdout.split())
     assert done.returncode == 0
     assert "label 18: 3 mm under monai and 87 mm under deepmind. It comes from the weights" in text
@@ -139,22 +144,21 @@ NOT_MASKS = {
     "prob_map.nii.gz": "--threshold",
     "anatomical.nii": "intensity image",
     "reoriented_anat_moved.nii": "intensity image",
-    "-10_10_Int8.mha": "negative values",
-    "image_min10_max10.mha": "negative values",
+    "-10_10_Int8.mha": "marks void",
+    "image_min10_max10.mha": "marks void",
     "image10x10x10.mha": "probability map",
     "image10x10x10.mhd": "probability map",
 }
 UNREADABLE = {
-    "example_nifti2.nii.gz": "4D",
-    "functional.nii": "4D",
-    "image10x11x12x13.mha": "4D",
+    "example_nifti2.nii.gz": "intensity image",
+    "functional.nii": "intensity image",
     "test1d_ascii.nrrd": "1D",
     "test_customFields.nrrd": "1D",
     "test_simple4d_raw.nrrd": "probability map",
     "BallBinary30x30x30_nifti.nhdr": "more data than its header describes",
+    "LICENSE": "not named as",
     **dict.fromkeys(
-        ["LICENSE", "BallBinary30x30x30.raw", "image10x10x10.zraw", "image128x256RGB.zraw"],
-        "not named as",
+        ["BallBinary30x30x30.raw", "image10x10x10.zraw", "image128x256RGB.zraw"], "no header"
     ),
 }
 
@@ -168,7 +172,10 @@ def test_every_format_file_is_read_correctly_or_refused_with_its_cause(data):
                 mg.score(path, path)
         else:
             assert {row[6] for row in mg.score(path, path).table().rows} <= {"ok", "both-empty"}
-        if path.name not in UNREADABLE:
+        if path.name == "image10x11x12x13.mha":
+            frames = np.stack([frame.array.T for frame in read_frames(path)])
+            assert np.array_equal(frames, by_itk(path)[0])
+        elif path.name not in UNREADABLE:
             # SimpleITK has no bzip2, and that file holds the same ball as the plain one.
             array, spacing = by_itk(path.with_name(path.name.replace("_bz2", "")))
             image = read(path)

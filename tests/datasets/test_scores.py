@@ -43,7 +43,7 @@ def test_misses_errors_and_absent_labels_all_have_rows(tmp_path):
     )["hd"]
     assert means.rows == [
         ["hd (mm)", np.inf, 5, 5, 3, 1, 4],
-        ["hd (mm) without misses", pytest.approx(hd, rel=1e-6), 5, 2, 3, 4, 4],
+        ["hd (mm) without empty masks", pytest.approx(hd, rel=1e-6), 5, 2, 3, 4, 4],
     ]
 
 
@@ -168,7 +168,7 @@ def test_named_unions(labels, tmp_path):
         )
         for name, union in (("whole", [1, 2, 4]), ("core", [1, 4]), ("2", [2]))
     ]
-    assert "whole (labels 1, 2 and 4)" in result.methods_paragraph
+    assert "whole (labels 1, 2, 4)" in result.methods_paragraph
 
 
 @pytest.mark.parametrize(

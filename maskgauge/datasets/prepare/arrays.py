@@ -6,7 +6,7 @@ from typing import Any
 
 from maskgauge.core.errors import InputError, unknown
 from maskgauge.core.pair import as_spacing
-from numpy import asarray as as_array
+from maskgauge.core.tensors import as_array
 from maskgauge.datasets.prepare.pairing import Held, Pairing, Task, natural_order
 
 _ONE_CASE, _ONE_METHOD = "0", "prediction"

@@ -208,7 +208,7 @@ class _Doubts:
         sides = [method, self.references]
         if self.coloured:
             sides.sort(key=lambda side: any(file.coloured for file in side.files.values()))
-            differ = not any(file.coloured for file in sides[0].files.values())
+            differ = not any(file.coloured or file.names for file in sides[0].files.values())
         else:
             sides.sort(key=lambda side: -max(side.values, default=0))
             differ = not sides[0].values.isdisjoint(_WHITES)

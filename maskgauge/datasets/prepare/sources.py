@@ -107,7 +107,7 @@ def prepare(
                 own[frame],
                 ignore_placement=settings.ignore_placement,
                 axes=settings.axes,
-                background=settings.background or 0,
+                background=settings.background,
             )
             if not settings.colours:
                 check_names(grid.names, image.names, settings)

@@ -25,7 +25,7 @@ _ABOUT = ("title", "source", "commit")
 # What a quirk may set: all that leaves the files' labels as they are.
 _QUIRKS = (
     *("conventions", "convention_of", "spacing", "unit", "tolerance", "lesions", "per_label"),
-    *("empty", "when", "digits", "average"),
+    *("empty", "when", "precision", "average"),
 )
 # A protocol decides these even where it leaves them at their defaults.
 _DECIDED = {*_QUIRKS, "metrics", "merged", "instances"} - {"spacing", "unit"}
@@ -87,7 +87,11 @@ class Protocol:
             kept = {
                 label: values for label, values in own.settings.labels.items() if label in chosen
             }
-            return replace(own, settings=replace(own.settings, labels=kept)) if chosen else own
+            if not chosen:
+                return own
+            # The official ranking is over all the labels.
+            analysis = replace(own.analysis, weights={}, tie_break="")
+            return replace(own, settings=replace(own.settings, labels=kept), analysis=analysis)
 
         if self.quirks and len(options().settings.conventions) > 1 and "adapters" not in given:
             raise InputError("a protocol with quirks needs one convention, in `conventions`")
