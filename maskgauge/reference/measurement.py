@@ -119,9 +119,9 @@ class Measurement:
         return self._distances[key]
 
     def points(self, convention: Convention) -> tuple[Floats, Floats]:
-        """Return the listed points of `distances`, as (n, ndim), with voxel 0's centre at 0."""
+        """Return the listed points of `distances`, as (n, ndim). The image's voxel 0 is at 0."""
         from_ref, from_pred = self._searched(convention)
-        return from_ref.places(), from_pred.places()
+        return from_ref.places() + self._shift, from_pred.places() + self._shift
 
     def farthest(self, convention: Convention) -> Farthest | None:
         """Return the pair of points that attains ``hd``, or None if there is no such pair."""
@@ -131,9 +131,14 @@ class Measurement:
         if not 0 <= largest[source] < np.inf:
             return None
         ends = sides[source].ends(int(sides[source].distances.argmax()))
-        shift = np.multiply(self._context.corner or 0, self._spacing)
-        first, second = (tuple((ends[side] + shift).tolist()) for side in (source, 1 - source))
+        first, second = (
+            tuple((ends[side] + self._shift).tolist()) for side in (source, 1 - source)
+        )
         return Farthest(reference=first, prediction=second, distance=float(largest[source]))
+
+    @property
+    def _shift(self) -> Floats:
+        return np.multiply(self._context.corner or 0, self._spacing)
 
     @cached_property
     def _regions(self) -> Regions:

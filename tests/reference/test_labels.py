@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 import maskgauge as mg
-from maskgauge.reference.labels import LabelMap
+from maskgauge.reference.labels import LabelMap, label_measurement
 from maskgauge.reference.voxels import label_maps as boxes
 
 DTYPES = ["?", "u1", "i1", "<u2", ">i2", "f2", "i4", ">f4", "f8", "i8", "g"]
@@ -158,3 +158,10 @@ def test_renaming_sends_labels_to_the_maps_own_background():
     assert list(found.rows) == [0, 1, 2]
     assert found.renamed({1: None, 2: 9}).mask([0, 1, 2]).tolist() == [[True, False, False, False]]
     assert list(found.renamed({1: 0}).rows) == [0, 2]
+
+
+def test_a_labels_points_lie_where_they_do_in_the_whole_image():
+    array, monai = np.zeros((9, 200), int), mg.PRESETS["monai"]
+    array[5, 150] = 2
+    found = label_measurement(LabelMap.of(array), LabelMap.of(array), [2], (2.0, 0.5))
+    assert [side.tolist() for side in found.points(monai)] == [[[10, 75]]] * 2
