@@ -269,6 +269,8 @@ def _fill(
     options = ("--deps", "--overrides", _listed(draft, "overrides.txt", left_out))
     lock = _resolved(draft, [*asked.values(), *needs], *options, keep=list(here.values()))
     further = [line for name, line in lock.items() if name not in asked and line != here.get(name)]
+    # A backport such as `dataclasses` would hide the standard library's own module.
+    further = [line for line in further if Requirement(line).name not in sys.stdlib_module_names]
     announce_builds(further)
     _uv(draft, *_INSTALL.split(), "-r", _listed(draft, "new.txt", [*asked.values(), *further]))
     packages = draft / "packages"

@@ -282,3 +282,9 @@ def test_an_upgrade_is_tried_on_the_functions_of_a_baseline(wheels, tmp_path):
     run = mg.pin(tmp_path / "baseline", small_cases(), adapters=target)
     steps = mg.drift(["medpy==1.0", "medpy==1.1", "medpy==1.2"], cases=run).steps
     assert [(step.name, step.drifted) for step in steps] == [(target, False), (target, True)]
+
+
+def test_a_backport_of_the_standard_library_is_left_out(wheels):
+    wheel(wheels, "dataclasses", "0.6", {"dataclasses.py": "raise ImportError"})
+    wheel(wheels, "medpy", "3.0", medpy("none"), ["dataclasses"])
+    assert installs.installed([installs.install(["medpy==3.0"]).folder]) == {"medpy": "3.0"}
