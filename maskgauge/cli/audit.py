@@ -10,7 +10,10 @@ from maskgauge.cli.console import names
 
 def main(
     target: Annotated[
-        str, typer.Argument(help="ADAPTER, ADAPTER==VERSION, FILE.py:FUNCTION or module:function.")
+        str,
+        typer.Argument(
+            help="ADAPTER[==VERSION], FILE.py:FUNCTION, FILE.py:CLASS.METHOD or module:function."
+        ),
     ],
     metric: Annotated[
         str | None,
@@ -50,9 +53,10 @@ def main(
     maskgauge audit monai
     maskgauge audit medpy==0.4.0
     maskgauge audit evaluate.py:hausdorff95 --metric hd95
+    maskgauge audit evaluate.py --metric hd95 --call "run(prediction, reference, spacing)[1]"
 
-    A function takes (reference, prediction, spacing), or only the two masks. Of a file, only the
-    statements that the function needs are run.
+    How to call a function is worked out from its signature and by trial. Of a file, only the
+    statements that the function needs are run, in a temporary folder.
     """
     from maskgauge.harness.audit.auditing import audit
     from maskgauge.reporting.audits import audit_text

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any
+from typing import Any, get_args
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -14,7 +14,7 @@ from maskgauge.core.agreement import TOLERANCES, agree
 from maskgauge.core.convention import CHOICES, PRESETS, Convention
 from maskgauge.core.errors import InputError
 from maskgauge.core.kinds import kinds_of
-from maskgauge.core.metric import Metric
+from maskgauge.core.metric import Direction, Metric
 from maskgauge.core.outcome import Outcome
 from maskgauge.core.pair import MaskPair
 from maskgauge.harness.runs.run import SavedCase, Series
@@ -28,6 +28,8 @@ _LENGTHS = (
     *("assd", "masd", "mhd", "ahd", "asd:from-ref", "asd:from-pred"),
     *("rmse", "mse", "hd-squared", "chamfer-squared"),
 )
+_MEANS = ("assd", "masd", "mhd", "ahd")
+_RATES = ("sensitivity", "ppv")
 _SURFACES = ("mesh", "subvoxel")
 # A rank, a cumulative weight or a distance this near its threshold may round to either side.
 _TIE = 1e-6
@@ -142,10 +144,36 @@ def variants(metric: Metric, near: Convention = PRESETS["monai"]) -> tuple[Defin
     )
 
 
+@cache
+def bounding(asked: Metric, *, loosely: bool = True) -> tuple[Definition, ...]:
+    """Return definitions among which are the least and the greatest that `asked` can be.
+
+    `loosely` takes in what else goes by its name: the other means, and the other direction.
+    """
+    names = [asked]
+    if loosely and asked.kind in _MEANS:
+        names += map(Metric.parse, _MEANS)
+    if loosely and asked.direction:
+        names += [replace(asked, direction=each) for each in get_args(Direction)]
+    if loosely and asked.kind in _RATES:
+        names += map(Metric.parse, _RATES)
+    return tuple(
+        each
+        for metric in dict.fromkeys(names)
+        for each in variants(metric)
+        if each.scale == 1 and (chosen := each.convention).points != "subvoxel"
+        # The other norm lies between two, and so do the other rules for a rank.
+        if chosen.distance != "euclidean" or chosen.points == "mesh"
+        if "percentile" not in each.choices
+        or chosen.weights != "unit"
+        or chosen.percentile in ("floor-rank", "next-rank")
+    )
+
+
 def relatives(asked: Metric) -> list[Metric]:
     """Return `asked`, then each formula that a function of its name may really compute."""
-    if not asked.needs_convention:
-        names = kinds_of("overlap")
+    if asked.row.family != "distance":
+        names = kinds_of("overlap") if asked.row.family == "overlap" else []
     else:
         stems = [str(replace(asked, direction=None))] if asked.parameter is not None else []
         stems += ["nsd@1", "nsd@2", "nsd@3"] if asked.kind == "nsd" else ["hd", "hd95"]
@@ -232,6 +260,7 @@ def _preset(definition: Definition, stated: Definition) -> str:
 def _fields(metric: Metric) -> tuple[str, ...]:
     if not metric.needs_convention:
         return ()
+    metric = metric.per_lesion
     percentile = metric.kind == "hd" and metric.parameter is not None
     used = {
         "weights": percentile or metric.kind not in ("hd", "hd-squared"),

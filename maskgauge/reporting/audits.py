@@ -5,6 +5,7 @@ import textwrap
 from maskgauge.core.outcome import Outcome
 from maskgauge.harness.audit.naming import Naming
 from maskgauge.harness.audit.result import Audit, Finding, dimensions
+from maskgauge.harness.snippet import spelled
 from maskgauge.reporting.formats import printable, wrapped
 
 _HEADINGS = {
@@ -20,11 +21,13 @@ def audit_text(audit: Audit) -> str:
     version = (
         "" if audit.is_function else f" ({audit.adapter.distribution} {audit.library.version})"
     )
-    blocks = [f"Audit of {audit.adapter.name}{version}", _convention(audit)]
+    calls = [f"  {name} is called as: {code}" for name, code in (audit.calls or {}).items()]
+    blocks = ["\n".join([f"Audit of {audit.adapter.name}{version}", *calls]), _convention(audit)]
     for number, each in enumerate(audit.faults, 1):
         lines = [_wrapped(f"Fault {number}, {each.kind}: {each.summary}", ""), *_example(each)]
         lines += [_wrapped(f"Known cause: {each.known.cause}")] if each.known else []
         blocks += ["\n".join(lines), textwrap.indent(each.snippet.rstrip(), "    ")]
+        blocks += _large(each, "  ")
     for verdict, heading in _HEADINGS.items():
         if notes := [each for each in audit.notes if each.verdict == verdict]:
             blocks.append("\n".join([heading, *(line for each in notes for line in _note(each))]))
@@ -72,9 +75,9 @@ def _naming(naming: Naming) -> list[str]:
     return [_wrapped(f"{start}: any of"), *(_wrapped(str(each), " " * 4) for each in naming.fits)]
 
 
-def _example(finding: Finding, indent: str = "  ") -> list[str]:
+def _example(finding: Finding, indent: str = "  ", lead: str = "") -> list[str]:
     mask, metrics = finding.pair.reference, finding.metrics
-    text = f"{metrics[0]} on {'×'.join(map(str, mask.shape))} {mask.dtype} masks: "
+    text = f"{lead}{metrics[0]} on {'×'.join(map(str, mask.shape))} {mask.dtype} masks: "
     if finding.verdict == "refusal":
         text += finding.got.reason
     elif finding.kind == "mutation":
@@ -82,7 +85,19 @@ def _example(finding: Finding, indent: str = "  ") -> list[str]:
     else:
         text += f"got {finding.got.reason or finding.got}, expected {expectation(finding.expected)}"
         text += ", as with the masks swapped" if finding.kind == "asymmetry" else ""
-    return [_wrapped(text + (f" (also {', '.join(metrics[1:])})" if metrics[1:] else ""), indent)]
+    text += f" (also {', '.join(metrics[1:])})" if metrics[1:] and not lead else ""
+    more = _example(finding.large, indent, "It matters more for ") if finding.large else []
+    return [_wrapped(text, indent), *more]
+
+
+def _large(finding: Finding, indent: str) -> list[str]:
+    """Return the blocks that show the masks on which a finding does most harm."""
+    if not (large := finding.large):
+        return []
+    return [
+        f"{indent}The masks where it matters more:",
+        textwrap.indent(spelled(large.pair), indent + "  "),
+    ]
 
 
 def expectation(expected: float | str) -> str:
@@ -90,10 +105,12 @@ def expectation(expected: float | str) -> str:
 
 
 def _note(finding: Finding) -> list[str]:
-    lines = [_wrapped(f"{finding.kind}: {finding.summary}"), *_example(finding, " " * 4)]
+    lines = [_wrapped(f"{finding.kind}: {finding.summary}")]
+    if finding.kind != "voxels":
+        lines += _example(finding, " " * 4)
     if finding.kind == "unknown":
         lines += ["", textwrap.indent(finding.snippet, " " * 6)]
-    return lines
+    return lines + _large(finding, " " * 4)
 
 
 def _wrapped(text: str, indent: str = "  ") -> str:

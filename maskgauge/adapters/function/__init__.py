@@ -4,9 +4,12 @@ The options are `setup`, the code that defines it, and for each metric the text 
 """
 
 import ast
+import contextlib
 import hashlib
+import importlib.util
 import math
 import platform
+import re
 import sys
 from collections.abc import Iterator
 from functools import cache, partial
@@ -45,23 +48,20 @@ def prepare(
             'it runs as a script: put that under `if __name__ == "__main__"`'
         ) from None
     found = signatures.described(name, _loaded) if name else {}
+    _import_late("\n".join([options.get("source", ""), *found.get("sources", {}).values()]))
     return {**found, "absent": sorted(absent.MISSING)}
 
 
 def describe(*_: Any) -> dict[str, Any]:
     """Identify the code by its own source, and by the versions of the packages that it imported."""
     digest, versions = hashlib.sha256(*_sources), {"numpy": np.__version__}
-    for name in sorted(set(sys.modules) - _before):
+    for name in sorted(set(sys.modules) - _before - {_script.__name__}):
         known = getattr(sys.modules[name], "__dict__", {})
         file = Path(known.get("__file__") or "")
-        if {"site-packages", "dist-packages"} & set(file.parts):
+        if any(map(_holds_packages, file.parents)):
             if name.isidentifier() and isinstance(known.get("__version__"), str):
                 versions[name.lower()] = str(known["__version__"])
-        elif (
-            file.is_file()
-            and Path(sys.base_prefix) not in file.parents
-            and name != _script.__name__
-        ):
+        elif file.is_file() and Path(sys.base_prefix) not in file.parents:
             digest.update(file.read_bytes())
     return {
         "version": "",
@@ -70,6 +70,20 @@ def describe(*_: Any) -> dict[str, Any]:
         "dependencies": versions,
         "location": "",
     }
+
+
+@cache
+def _holds_packages(folder: Path) -> bool:
+    return folder.name.endswith("-packages") or any(folder.glob("*.dist-info"))
+
+
+def _import_late(source: str) -> None:
+    """Import what the functions will, so that its version is on record."""
+    for name in re.findall(r"^\s+(?:from|import) (\w+)", source, re.MULTILINE):
+        with contextlib.suppress(Exception):
+            spec = importlib.util.find_spec(name)
+            if spec and any(map(_holds_packages, Path(str(spec.origin)).parents)):
+                importlib.import_module(name)
 
 
 def calls(

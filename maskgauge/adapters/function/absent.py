@@ -63,6 +63,21 @@ class _Finder:
         pass
 
 
+def _skip_package(statement: ast.stmt, package: str) -> bool:
+    """Put an empty package in the place of one whose ``__init__`` fails on the way to a module."""
+    if not isinstance(statement, ast.ImportFrom):
+        return False
+    relative = "." * statement.level + (statement.module or "")
+    parts = importlib.util.resolve_name(relative, package).split(".")
+    parents = (".".join(parts[:count]) for count in range(1, len(parts)))
+    failed = next((name for name in parents if name not in sys.modules), None)
+    spec = importlib.util.find_spec(failed) if failed else None
+    if not (spec and spec.submodule_search_locations):
+        return False
+    sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    return True
+
+
 def run(setup: str, file: str, names: dict[str, Any]) -> None:
     """Execute `setup` in `names`, a statement at a time."""
     finder, own = _Finder(), Path(file).stem
@@ -77,10 +92,11 @@ def run(setup: str, file: str, names: dict[str, Any]) -> None:
             try:
                 code = compile(ast.Module([statement], []), file or "<setup>", "exec", flags)
                 return exec(code, names)
-            except ModuleNotFoundError as error:
-                if not error.name or error.name in MISSING:
+            except Exception as error:
+                if isinstance(error, ModuleNotFoundError) and error.name not in (None, *MISSING):
+                    MISSING[str(error.name)] = str(error)
+                elif not _skip_package(statement, names["__package__"]):
                     raise
-                MISSING[error.name] = str(error)
 
     for statement in ast.parse(setup).body:
         if not isinstance(statement, (ast.Import, ast.ImportFrom)):

@@ -32,7 +32,7 @@ def sitk_image(mask: Any, spacing: Sequence[float]) -> Any:
     import SimpleITK
 
     image = SimpleITK.GetImageFromArray(mask.astype("uint8") if mask.dtype == bool else mask)
-    image.SetSpacing(spacing[::-1])  # type: ignore[no-untyped-call]
+    image.SetSpacing(spacing[::-1])
     return image
 
 

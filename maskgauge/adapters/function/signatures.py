@@ -88,7 +88,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, numbers.Real):
         return float(value)
     if isinstance(value, (tuple, list)) or getattr(type(value), "__name__", "") == "ndarray":
-        return [_plain(each) for each in value] if getattr(value, "ndim", 1) else float(value)  # type: ignore[arg-type]
+        return [_plain(each) for each in value] if getattr(value, "ndim", 1) else float(value)
     return type(value).__name__
 
 

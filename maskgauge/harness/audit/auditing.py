@@ -25,11 +25,13 @@ from maskgauge.harness.definitions import variants
 from maskgauge.harness.functions import rows
 from maskgauge.harness.functions.settling import claimed, settle
 from maskgauge.harness.runs.pool import ONE_THREAD
+from maskgauge.harness.snippet import sliced
 from maskgauge.harness.workers.client import Worker
 from maskgauge.harness.workers.installs import is_pinned
 
 TIMEOUT = 20.0
 _USUAL = ("hd", "hdN", "assd", "masd", "mhd", "nsd@N", "dice", "iou")
+_FAMILIES = ("distance", "overlap")
 _FIRST_DTYPES = ("bool", "uint8", "float32", "int64")
 
 
@@ -55,22 +57,38 @@ def audit(
 ) -> Audit:
     """Name an implementation's convention from its behaviour, and find its faults.
 
+    The code runs in a process of its own, on small masks. Its values are compared with
+    maskgauge's under every convention, and then held to rules that need no convention.
+
     Parameters
     ----------
-    target
-        An adapter, its name, or ``"NAME==VERSION"``. Or a function of ``(reference, prediction)``
-        or ``(reference, prediction, spacing)``: itself, ``"FILE.py:FUNCTION"`` or
-        ``"module:function"``.
-    metric
-        What the function claims to compute. For an adapter, by default all that it offers.
-    ndim
-        2 or 3, for code that is meant for only one. By default, each that it takes.
-    dtypes
+    target : str, Adapter or callable
+        An adapter, its name, or ``"NAME==VERSION"``. Or your own code: a callable,
+        ``"FILE.py:function"``, ``"FILE.py:Class.method"`` or ``"module:function"``.
+    metric : str or sequence of str, optional
+        What the code claims to compute. By default, all that an adapter offers, or what a
+        function's name and the names of its values say.
+    call : str, optional
+        How to call your code, with ``reference``, ``prediction`` and ``spacing``. By default it
+        is worked out from the signature and by trial.
+    ndim : {2, 3}, optional
+        For code that is meant for only one. By default, each that it takes.
+    dtypes : sequence of str, optional
         Those that its documentation allows. A wrong value in another is a trap, not a fault.
-    timeout
-        Seconds after which a call on a few hundred voxels has hung.
-    python
+    timeout : float
+        Seconds after which a call on small masks has hung.
+    python : str or Path, optional
         The interpreter of another environment, which need not have maskgauge.
+
+    Returns
+    -------
+    Audit
+        The convention, the faults, and what is odd but no fault.
+
+    Raises
+    ------
+    MaskgaugeError
+        If the code cannot be imported or called.
 
     Examples
     --------
@@ -94,6 +112,11 @@ def audit(
     ndims: Sequence[int] = [ndim] if ndim else [2, 3]
     unsettled = rows.is_function(row) and not row.metrics
     for each in metrics:
+        if each.row.family not in _FAMILIES:
+            raise InputError(
+                f"an audit knows surface distances and overlaps, and {each} is neither: "
+                "compare it with maskgauge's value by `maskgauge run`"
+            )
         if not (unsettled or row.call(each)):
             raise InputError(f"{row.name} has no {each}: it offers {', '.join(row.metrics)}")
     with Worker(row, python=python, variables=ONE_THREAD) as worker:
@@ -163,10 +186,10 @@ def audit_in(
 
 
 def offered(row: Adapter, percentile: float = 95, tolerance: float = 2) -> list[Metric]:
-    """Return each metric of a row, with these numbers wherever it takes any."""
+    """Return each metric of a row that an audit knows, with these numbers wherever it takes any."""
     names = _USUAL if ANY_METRIC in row.metrics else row.metrics
     numbered = (it.replace("hdN", f"hd{percentile}").replace("@N", f"@{tolerance}") for it in names)
-    return list(map(Metric.parse, numbered))
+    return [each for each in map(Metric.parse, numbered) if each.row.family in _FAMILIES]
 
 
 def _row(target: str | Adapter | Callable[..., Any], call: str | None) -> Adapter:
@@ -242,6 +265,7 @@ def _finding(sightings: Sequence[_Sighting]) -> Finding:
     """Return the first of some sightings of one kind, shrunk if it is a counterexample."""
     first = sightings[0]
     breach, trial, check = first.breach, first.trial, first.check
+    trials = [each.trial for each in sightings]
 
     def shows(pair: MaskPair) -> bool:
         nonlocal breach
@@ -251,17 +275,32 @@ def _finding(sightings: Sequence[_Sighting]) -> Finding:
         breach = seen
         return True
 
-    if first.pair and (breach.verdict == "fault" or breach.kind in ("unknown", "formula")):
-        shrink(first.pair, shows)
-    return Finding(
-        verdict=breach.verdict,
-        kind=breach.kind,
-        metrics=tuple(dict.fromkeys(str(each.trial.subject.metric) for each in sightings)),
-        pair=breach.pair,
-        got=breach.got,
-        expected=breach.expected,
-        snippet=trial.subject.script(breach.pair, watching=breach.kind == "mutation"),
-    )
+    def described(breach: Breach, trial: Trial) -> Finding:
+        expected = breach.expected
+        return Finding(
+            verdict=breach.verdict,
+            kind=breach.kind,
+            metrics=tuple(dict.fromkeys(str(it.subject.metric) for it in [trial, *trials])),
+            pair=breach.pair,
+            got=breach.got,
+            expected="from {:.4g} to {:.4g}".format(*expected)
+            if isinstance(expected, tuple)
+            else expected,
+            snippet=trial.subject.script(breach.pair, watching=breach.kind == "mutation"),
+        )
+
+    if not (first.pair and (breach.verdict == "fault" or breach.kind in ("unknown", "formula"))):
+        return described(breach, trial)
+    shrink(first.pair, shows)
+    # The smallest example is the easiest to follow, and may look harmless.
+    seen = [(each.breach, each.trial) for each in sightings]
+    if check and breach.harm and breach.kind != "unrepeatable":
+        more = (check(trial, trial.stored(pair)) for pair in probes.telling(trial.ndim))
+        seen += [(each, trial) for each in more if each and _sort(each) == _sort(breach)]
+    worse = [each for each in seen if each[0].harm > 2 * breach.harm > 0]
+    worse.sort(key=lambda each: -each[0].harm)
+    large = next((described(*each) for each in worse if sliced(each[0].pair)), None)
+    return replace(described(breach, trial), large=large)
 
 
 def _sort(breach: Breach) -> tuple[str, ...]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from maskgauge.core.convention import CHOICES
 from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MaskPair
 from maskgauge.harness.audit import probes
@@ -14,7 +15,9 @@ Evidence = Sequence[tuple[MaskPair, float]]
 
 # These have two known answers to the image's edge, so a third is a fault. For other points a
 # third is one more definition.
-_VOXEL_POINTS = ("filled", "face-border", "full-border")
+_VOXEL_POINTS = ("filled", *(each for each in CHOICES["points"] if each.endswith("-border")))
+# In 2D these are other names for the full border.
+_IN_3D_ONLY = ("face-edge-border", "zyx-slice-border", "xyz-slice-border")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +43,12 @@ def name(subject: Subject, ndims: Sequence[int], dtypes: Sequence[str]) -> tuple
 
     There is one naming, or one for each dimension if no definition fits them all.
     """
+    tried = []
     for dtype in dtypes:
+        answers = _measured(subject, (pair for n in ndims for pair in probes.plain(n)), dtype)
+        if answers in tried:
+            continue
+        tried.append(answers)
         groups = _fits(subject, ndims, dtype)
         if any(groups.values()):
             break
@@ -63,6 +71,8 @@ def _fits(
     def among(definitions: Iterable[Definition], *some: int) -> list[Definition]:
         inside = _measured(subject, (pair for n in some for pair in probes.inner(n)), dtype)
         edge = _measured(subject, (pair for n in some for pair in probes.on_edge(n)), dtype)
+        if 3 not in some:
+            definitions = (it for it in definitions if it.convention.points not in _IN_3D_ONLY)
         found = _agreeing(definitions, inside, subject.rounding) if inside else []
         voxels = [each for each in found if each.convention.points in _VOXEL_POINTS]
         found = _agreeing(found, edge, subject.rounding) or _best(voxels, edge, subject.rounding)

@@ -4,6 +4,7 @@ Those that name a convention are plain: square, of unit spacing, neither mask em
 with spacing or shape cannot hide the convention, and each rule changes one thing at a time.
 """
 
+import itertools
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -23,6 +24,11 @@ UNEVEN = {2: (2.5, 0.75), 3: (3.0, 1.25, 0.5)}
 
 _SIDES = {2: 20, 3: 9}
 _SPARSE_SIDES = {2: 24, 3: 14}
+_TELLING = {2: (80, 28), 3: (32, 9)}  # the image's side, and the block's
+_HOLLOW_SEEDS = {
+    2: (3, 69, 105),
+    3: (11, 19, 20, 142),
+}  # the fewest that tell the kinds of border apart
 
 
 def mapped(pair: MaskPair, change: Callable[[Mask], Mask]) -> MaskPair:
@@ -79,7 +85,7 @@ def few(ndim: int) -> tuple[MaskPair, ...]:
     """Pairs to pad, flip and convert. The last shares more voxels than a byte can count."""
     side = _SIDES[ndim] + 2
     lopsided = _boxes((12,) * ndim, [s_[1:3, 1:9, 1:5][:ndim]], [s_[2:4, 1:4, 2:4][:ndim]])
-    return *inner(ndim)[:3], lopsided, _cubes(ndim, side, [s_[1:-1]], [s_[2:-1]])
+    return *inner(ndim)[:3], balls(ndim)[0], lopsided, _cubes(ndim, side, [s_[1:-1]], [s_[2:-1]])
 
 
 @cache
@@ -90,6 +96,9 @@ def inner(ndim: int) -> tuple[MaskPair, ...]:
         nested(ndim),
         *(mapped(pair, lambda mask: np.pad(mask, 1)) for pair in drawn),
         *balls(ndim),
+        *(_hollow(seed, ndim) for seed in _HOLLOW_SEEDS[ndim]),
+        # Two rank rules part only where 20 divides the count, and two more just after that.
+        *(turn(_counted(n, ndim)) for n in (19, 20, 21) for turn in (replace, swapped)),
         _cubes(ndim, 11, [s_[1:10]], [s_[1:10], s_[5:6]]),
         # The voxel that lies deepest is diagonal to the hole, so only a full border has it.
         _cubes(ndim, 11, [s_[1:10]], [s_[1:10], s_[4:5]]),
@@ -138,9 +147,25 @@ def shifted(ndim: int) -> MaskPair:
 
 
 def misses(ndim: int) -> tuple[MaskPair, ...]:
-    """An empty prediction, an empty reference, both empty, and misses in the other corner."""
-    near, far = (_cubes(ndim, 12, [block], []) for block in (s_[1:4], s_[8:11]))
-    return near, swapped(near), _cubes(ndim, 12, [], []), far, swapped(far)
+    """An empty prediction, an empty reference, both empty, and misses in either corner."""
+    near, *others = (_cubes(ndim, 12, [at], []) for at in (s_[1:4], s_[8:11], s_[:2], s_[10:]))
+    return near, swapped(near), _cubes(ndim, 12, [], []), *others, *map(swapped, others)
+
+
+@cache
+def telling(ndim: int) -> tuple[MaskPair, ...]:
+    """Pairs on which the conventions differ little, and the metrics much.
+
+    A block has one stray voxel, a twin that lies far off along either end axis, or half its bulk
+    again in a second lobe. They are as large as code with Python loops can bear.
+    """
+    side, length = _TELLING[ndim]
+    near, far = s_[2 : 2 + length], s_[side - 2 - length : side - 2]
+    block, rest = (near,) * ndim, (near,) * (ndim - 1)
+    stray, lobe = (s_[-2:-1],) * ndim, (s_[-2 - length // 2 : -2], *(far,) * (ndim - 1))
+    predictions = [block, stray], [(far, *rest)], [(*rest, far)], [block, lobe]
+    pairs = [_boxes((side,) * ndim, [block], each) for each in predictions]
+    return *pairs, swapped(pairs[0]), swapped(pairs[-1])
 
 
 def extremes(ndim: int) -> tuple[MaskPair, ...]:
@@ -193,6 +218,25 @@ def _sparse(seed: int, ndim: int) -> MaskPair:
     shared = (_SPARSE_SIDES[ndim] // 2,) * ndim
     pair.reference[shared] = pair.prediction[shared] = True
     return pair
+
+
+def _counted(count: int, ndim: int) -> MaskPair:
+    """So many specks, each at its own distance from the one that is the prediction."""
+    side = _SPARSE_SIDES[ndim]
+    places = {
+        sum(np.square(at)): at for at in itertools.product(range(0, side - 2, 2), repeat=ndim)
+    }
+    nearest, *others = (tuple(np.add(places[square], 1)) for square in sorted(places))
+    return _boxes((side,) * ndim, [nearest, *others[-(count - 1) :]], [nearest])
+
+
+def _hollow(seed: int, ndim: int) -> MaskPair:
+    """A diamond, and the same with two holes or notches: the deepest point is inside the other."""
+    side = 13
+    holes = _drawn(seed, (side - 6,) * ndim, [(1, 3), (1, 2)], [(1, 1)] * (seed % 3))
+    diamond = np.abs(np.indices((side,) * ndim) - side // 2).sum(axis=0) <= 5 + seed % 4
+    diamond &= np.pad(np.ones((side - 2,) * ndim, bool), 1)
+    return mapped(holes, lambda mask: diamond & ~np.pad(mask, 3))
 
 
 def _drawn(seed: int, shape: tuple[int, ...], *sizes: Sequence[tuple[int, int]]) -> MaskPair:

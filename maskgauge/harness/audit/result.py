@@ -17,6 +17,7 @@ from maskgauge.core.table import Column, Table, Tabular
 from maskgauge.harness.audit.naming import Naming
 from maskgauge.harness.audit.trial import Verdict
 from maskgauge.harness.definitions import conventions
+from maskgauge.harness.functions.rows import calls_of
 from maskgauge.harness.snippet import spelled
 
 KINDS = {
@@ -36,6 +37,7 @@ KINDS = {
     "asymmetry": "the value changes when the masks swap places",
     "identity": "identical masks do not score as perfect",
     "blind": "masks that every convention tells apart score as perfect",
+    "outside": "the value lies far outside what any convention of this metric gives",
     "percentile": "the percentile is passed as a fraction",
     "range": "the value is impossible in an image of this size",
     "value": "the value departs from the definition that it follows elsewhere",
@@ -44,10 +46,12 @@ KINDS = {
     "labels": "masks stored as 0/255 give another value",
     "thin": "an image stored as a volume of one slice gives another value",
     "nan": "an empty mask gives NaN, which a mean that skips NaN drops",
+    "full": "a mask that fills the image gives NaN, which a mean that skips NaN drops",
     "undefined": "it fails where the metric has no value",
     "disjoint": "masks that share no voxel score as if one were empty",
     "penalty": "an empty mask gets a penalty of its own",
     "formula": "it computes another formula than its name says",
+    "voxels": "it takes no spacing, so it measures in voxels and not in millimetres",
     "slab": "a 2D image is measured as a volume one voxel thick",
     "unknown": "no known definition gives its values; the expected one is the nearest's",
     "tie": "a rank or a distance that lies on its threshold rounds to the other side",
@@ -81,6 +85,9 @@ class Finding:
         A script that prints `got` without maskgauge.
     known
         The entry that lists this fault for these versions, if there is one.
+    large
+        The same finding on the masks where it did most harm, if that is much more than on `pair`,
+        which is the smallest that was found.
     """
 
     verdict: Verdict
@@ -91,6 +98,7 @@ class Finding:
     expected: float | str
     snippet: str
     known: KnownFault | None = None
+    large: "Finding | None" = None
 
     @property
     def summary(self) -> str:
@@ -110,21 +118,41 @@ class Finding:
             "expected": _plain(self.expected),
             "snippet": self.snippet,
             "known": self.known and self.known.cause,
+            "large": self.large and self.large.to_json(),
         }
 
 
 @dataclass(frozen=True, kw_only=True)
 class Audit(Tabular):
-    """The definitions that an implementation follows, its faults, and what is odd but no fault.
+    """What `audit` found: the definitions that some code follows, its faults, and its oddities.
 
     Attributes
     ----------
-    library
-        The versions that were audited. For a function they are NumPy's.
-    notes
+    convention : dict or None
+        Each choice of the convention, or None for one that the values leave open. None if no
+        known convention gives them.
+    candidates : list of Convention
+        Every convention that gives all the values.
+    libraries : list of str
+        The adapters that share it.
+    namings : sequence of Naming
+        For each metric, the definitions that `fits`, and the `nearest`.
+    faults : sequence of Finding
+        Each has a `kind`, a `summary`, a `pair` of masks, `got`, `expected` and a `snippet`.
+    notes : sequence of Finding
         The traps, different definitions, refusals and ties.
-    gone
+    gone : sequence of KnownFault
         Faults that are listed for this adapter and these metrics, and were not found.
+    calls : dict or None
+        For a function, the code that called it for each metric.
+    library : Library
+        The versions that were audited.
+
+    Examples
+    --------
+    >>> from maskgauge import audit
+    >>> audit("skimage", "hd").to_json()["metrics"][0]["formula"]
+    'hd'
     """
 
     adapter: Adapter
@@ -134,6 +162,11 @@ class Audit(Tabular):
     faults: Sequence[Finding]
     notes: Sequence[Finding]
     gone: Sequence[KnownFault]
+
+    @property
+    def calls(self) -> dict[str, str] | None:
+        """For a function, the code that called it for each metric."""
+        return calls_of(self.adapter) if self.is_function else None
 
     @cached_property
     def candidates(self) -> list[Convention]:
@@ -197,6 +230,7 @@ class Audit(Tabular):
         return {
             "subject": self.adapter.name,
             "signature": self.signature,
+            "calls": self.calls,
             "library": None if self.is_function else self.library.to_json(),
             "convention": self.convention,
             "libraries": self.libraries,

@@ -11,11 +11,12 @@ from functools import partial
 
 import numpy as np
 
+from maskgauge.core.agreement import agree
 from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MaskPair
 from maskgauge.harness.audit import probes
 from maskgauge.harness.audit.trial import Breach, Trial
-from maskgauge.harness.definitions import fraction_slip, variants
+from maskgauge.harness.definitions import PERCENT, bounding, fraction_slip
 
 Check = Callable[[Trial, MaskPair], Breach | None]
 
@@ -23,6 +24,13 @@ Check = Callable[[Trial, MaskPair], Breach | None]
 _SLACK = 0.05
 # A distance this many diagonals long is no measurement, in whatever unit.
 _ABSURD = 1000
+# A value is far outside a range if it is off by this share of itself or of the range's end,
+_FAR = 1 / 3
+# and by a whole voxel or, for a share, by this much.
+_FAR_SHARE = 0.2
+# A miss may score this much better than a hopeless guess, as it does in a smoothed ratio.
+_SMOOTHING = 0.05
+_MEANS = ("assd", "masd", "mhd", "ahd", "asd", "rmse")
 _SYMMETRIC_OVERLAPS = ("dice", "iou", "voe")
 
 
@@ -48,11 +56,15 @@ def rules(trial: Trial) -> Iterator[Rule]:
     yield on(_tie, plain)
     yield on(_identity, probes.identical(ndim))
     yield on(_blind, plain)
+    if _is_another_statistic(trial):
+        yield on(_outside, probes.telling(ndim))
     yield on(_asymmetry, plain)
     yield on(_value, [*plain, *probes.extremes(ndim)])
     if trial.subject.takes_spacing:
         yield on(_spacing, [*few, probes.shifted(ndim)], "spacing")
         yield on(_scaling, few, "spacing")
+    elif trial.subject.metric.needs_convention:
+        yield on(_in_voxels, few[:1])
     for width in (3, (0, 5)):
         yield on(_invariant("padding", partial(np.pad, pad_width=width)), few)
     oblong = [
@@ -138,10 +150,43 @@ def _blind(trial: Trial, pair: MaskPair) -> Breach | None:
     # A percentile or a median may fairly pass over a small error. The largest distance may not.
     if probes.overlap(pair) and trial.subject.metric != Metric(kind="hd"):
         return None
-    values = (each.value(pair) for each in variants(metric) if each.convention.points != "subvoxel")
+    values = (each.value(pair) for each in bounding(metric, loosely=False))
     if any(trial.agree(value, metric.best) for value in values):
         return None
     return trial.breach("fault", "blind", pair, replace(trial.definition, slab=False).value(pair))
+
+
+def _is_another_statistic(trial: Trial) -> bool:
+    """Whether it follows no known formula, or a length that its name is not loosely used for."""
+    asked, found = trial.subject.metric, trial.definition.metric
+    if not trial.naming.fits:
+        return not asked.row.signed
+    same = (asked.kind, asked.parameter) == (found.kind, found.parameter)
+    means = {asked.kind, found.kind} <= {*_MEANS}
+    return bool(asked.length_power) and not (same or means or found == fraction_slip(asked))
+
+
+def _outside(trial: Trial, pair: MaskPair) -> Breach | None:
+    """The value is far from all that the metric is under any convention."""
+    got, asked = trial(pair), trial.subject.metric
+    if not got.finite:
+        return None
+    best = trial(trial.stored(probes.identical(trial.ndim)[0])).value
+    scale = PERCENT if asked.best and agree(best, PERCENT, _FAR) else 1.0
+    scale = trial.definition.scale if not (asked.best or asked.length_power) else scale
+    least = 1.0 if asked.length_power else _FAR_SHARE * scale
+    low, high = math.inf, -math.inf
+    for each in bounding(asked):
+        if math.isfinite(value := scale * each.value(pair)):
+            low, high = min(low, value), max(high, value)
+            end = min(max(got.value, low), high)
+            if abs(got.value - end) <= max(least, _FAR * max(abs(got.value), end)):
+                return None
+    return trial.breach("fault", "outside", pair, (low, high)) if low <= high else None
+
+
+def _in_voxels(trial: Trial, pair: MaskPair) -> Breach:
+    return trial.breach("definition", "voxels", pair, "a spacing")
 
 
 def _asymmetry(trial: Trial, pair: MaskPair) -> Breach | None:
@@ -181,6 +226,9 @@ def _value(trial: Trial, pair: MaskPair) -> Breach | None:
         if math.isnan(expected):
             return _undefined(trial, pair)
         return trial.failure(pair, "crash", expected if math.isfinite(expected) else "a value")
+    full = pair.reference.all() or pair.prediction.all()
+    if full and got.kind == "NaN" and not math.isnan(expected):
+        return trial.breach("trap", "full", pair, expected)
     if breach := _impossible(trial, pair):
         return breach
     if not math.isfinite(expected) or (got.finite and not trial.naming.fits):
@@ -197,7 +245,7 @@ def _impossible(trial: Trial, pair: MaskPair) -> Breach | None:
         return None
     if got == trial(trial.stored(probes.misses(trial.ndim)[0])):
         return None  # its penalty for a miss
-    return trial.breach("fault", "range", pair, f"from 0 to {largest:.4g}")
+    return trial.breach("fault", "range", pair, (0.0, largest))
 
 
 def _spacing(trial: Trial, pair: MaskPair) -> Breach | None:
@@ -214,6 +262,8 @@ def _spacing(trial: Trial, pair: MaskPair) -> Breach | None:
     other, others = trial(reverse).value, trial.definition.value(reverse)
     if trial.agree(expected, others, 0.5):
         return None
+    if trial.agree(got.value, trial.perfect):
+        return None  # 0 is 0 in any unit
     if got == trial(reverse) == trial(pair):
         return trial.breach("fault", "spacing-ignored", uneven, f"about {expected:.3g}")
     if (got.value - other) * (expected - others) < 0 and not trial.agree(got.value, other, 0.25):
@@ -296,6 +346,9 @@ def _unrepeatable(trial: Trial, pair: MaskPair) -> Breach | None:
 def _miss(trial: Trial, pair: MaskPair) -> Breach | None:
     """With one mask empty, it may refuse, or charge any penalty, but it may not score well."""
     got, definition = trial(pair), trial.definition
+    if definition.metric.direction and not trial.subject.metric.direction:
+        # One direction has no value for a miss, but the name promises both.
+        definition = replace(definition, metric=trial.subject.metric)
     expected, metric = definition.value(pair), definition.metric
     if math.isnan(expected) or (metric.row.family == "overlap" and math.isinf(expected)):
         return _undefined(trial, pair)
@@ -311,11 +364,17 @@ def _miss(trial: Trial, pair: MaskPair) -> Breach | None:
             return abs(value)
         return trial.perfect - value if metric.best else value
 
-    worst = expected
+    guess = probes.with_far_guess(pair)
+    guessed = trial(guess).value if trial(guess).finite else definition.value(guess)
     if math.isinf(expected):
-        guess = probes.with_far_guess(pair)
-        worst = trial(guess).value if trial(guess).finite else definition.value(guess)
-    if badness(got.value) <= badness(worst) / 2:
+        well = badness(got.value) <= badness(guessed) / 2
+    else:
+        credited = (
+            badness(got.value)
+            < min(map(badness, (guessed, expected))) - _SMOOTHING * definition.scale
+        )
+        well = credited or badness(got.value) <= badness(expected) / 2
+    if well:
         return trial.breach("fault", "miss", pair, expected)
     return trial.breach("definition", "penalty", pair, expected)
 
@@ -330,4 +389,5 @@ def _undefined(trial: Trial, pair: MaskPair) -> Breach | None:
 def _mutation(trial: Trial, pair: MaskPair) -> Breach | None:
     if not trial.subject.watched(pair).changed:
         return None
-    return trial.breach("fault", "mutation", pair, "the masks as they were")
+    binary = max(pair.reference.max(), pair.prediction.max()) <= 1  # else it may only binarise them
+    return trial.breach("fault" if binary else "trap", "mutation", pair, "the masks as they were")

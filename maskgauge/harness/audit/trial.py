@@ -1,5 +1,6 @@
 """What the rules share: the subject in one dimension, and how one of its answers is judged."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,17 +14,25 @@ from maskgauge.harness.audit.subject import Subject
 from maskgauge.harness.definitions import Definition
 
 Verdict = Literal["fault", "trap", "definition", "refusal", "tie"]
+Expected = float | tuple[float, float] | str
 
 
 @dataclass(frozen=True, kw_only=True)
 class Breach:
-    """One answer that a rule did not expect. `expected` is a value, or a range in words."""
+    """One answer that a rule did not expect. `expected` is a value, a range, or words."""
 
     verdict: Verdict
     kind: str
     pair: MaskPair
     got: Outcome
-    expected: float | str
+    expected: Expected
+
+    @property
+    def harm(self) -> float:
+        """How far the value is from what was expected, or 0 if no number says so."""
+        ends = self.expected if isinstance(self.expected, tuple) else [self.expected]
+        gaps = [abs(self.got.value - end) for end in ends if not isinstance(end, str)]
+        return min(filter(math.isfinite, gaps), default=0.0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,7 +78,9 @@ class Trial:
         got = answer.outcome
         if self.subject.is_lost(pair):
             return None  # a hang or a dead process is a finding of its own, whatever the input
-        meant = answer.deliberate or any(words in got.reason for words in REFUSALS)
+        # A library's own check may refuse odd masks. On ordinary ones the caller has gone wrong.
+        odd = kind != "crash" or probes.touches_edge(pair)
+        meant = answer.deliberate or (odd and any(words in got.reason for words in REFUSALS))
         verdict: Verdict = "refusal" if meant or got.status == "unsupported" else "fault"
         return Breach(verdict=verdict, kind=kind, pair=pair, got=got, expected=expected)
 
@@ -83,5 +94,5 @@ class Trial:
         right = self.follows(value, pair) if self.naming.fits else self.agree(value, alike, slack)
         return None if right else self.breach("fault", kind, pair, expected)
 
-    def breach(self, verdict: Verdict, kind: str, pair: MaskPair, expected: float | str) -> Breach:
+    def breach(self, verdict: Verdict, kind: str, pair: MaskPair, expected: Expected) -> Breach:
         return Breach(verdict=verdict, kind=kind, pair=pair, got=self(pair), expected=expected)

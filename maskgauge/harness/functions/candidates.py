@@ -88,10 +88,7 @@ class _Parameter:
 
     @property
     def role(self) -> str:
-        numbers = isinstance(self.default, list) and len(self.default) in (2, 3)
-        steps = numbers and all(isinstance(each, float) and each > 0 for each in self.default)
-        named = role(self.name)
-        return "flag" if isinstance(self.default, bool) else named or ("steps" if steps else "")
+        return "flag" if isinstance(self.default, bool) else role(self.name)
 
 
 def candidates(found: Mapping[str, Any], metric: Metric, form: Form) -> Iterator[Candidate]:
@@ -184,7 +181,7 @@ def _values(
     default, number, purpose = parameter.default, metric.parameter, parameter.role
     roles = {each.role for each in every if not each.mask}
     takes = metric.row.parameter.name if metric.row.parameter else ""
-    if purpose == "spacing" or (purpose == "steps" and "spacing" not in roles):
+    if purpose == "spacing":
         return _SPACINGS
     if takes == "tolerance" and (
         purpose == "tolerance" or (purpose == "threshold" and "tolerance" not in roles)
@@ -209,9 +206,9 @@ def _values(
     if purpose == "device":
         return [_KEPT] if default is None else ["'cpu'"]
     unknown = not purpose and metric.row.family == "distance"
-    spacings = _SPACINGS[:2] if unknown and not roles & {"spacing", "steps"} else ()
+    spacings = _SPACINGS[:2] if unknown and "spacing" not in roles else ()
     if not parameter.required:
-        return [*(spacings if default is None else ()), _KEPT]
+        return [*(spacings if default is None or isinstance(default, list) else ()), _KEPT]
     known = {"threshold": ["0.5"], "connectivity": ["1"], "tolerance": ["1"]}.get(purpose)
     if unknown and takes == "tolerance" and not roles & {"tolerance", "threshold"}:
         return [f"{number:g}", *spacings]

@@ -5,6 +5,7 @@ neither, so it runs only the statements that the function depends on.
 """
 
 import ast
+import re
 import symtable
 from collections.abc import Iterator, Sequence, Set
 
@@ -13,6 +14,8 @@ from maskgauge.core.errors import InputError, unknown
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 # Changing these bears on whatever is imported later.
 _SETTINGS = ("sys.path", "os.environ")
+# All that keeps many a script for Python 2 from running.
+_PRINT = re.compile(r"^([ \t]*)print +[^(=\s].*$", re.MULTILINE)
 
 
 def excerpt(source: str, name: str, file: str, also: Set[str] = frozenset()) -> str:
@@ -24,6 +27,8 @@ def excerpt(source: str, name: str, file: str, also: Set[str] = frozenset()) -> 
     >>> excerpt(script, "f", "script.py").splitlines()
     ['import math, os', '', 'def f(x): return math.sqrt(x)']
     """
+    old = _PRINT.search(source) and not _parses(source)
+    source = _PRINT.sub(r"\1pass", source) if old else source
     try:
         symtable.symtable(source, file, "exec")
         body = [each for each in ast.parse(source).body if not _is_main_guard(each)]
@@ -35,6 +40,9 @@ def excerpt(source: str, name: str, file: str, also: Set[str] = frozenset()) -> 
     called = {name} | (also & {each.name for each in body if isinstance(each, _DEFINITIONS)})
     usable = [each for each in body if not any(_is_work(each, it) for it in called)]
     kept = needed(usable, {name, *also}, list(filter(_is_setting, usable)))
+    divides = any(isinstance(node, ast.Div) for each in kept for node in ast.walk(each))
+    if old and divides and not re.search("__future__.*division", source):
+        raise InputError(f"{file} is Python 2, where `/` may round down: port it to Python 3")
     lines = source.split("\n")
     left = [""] * len(lines)
     for each in kept:
@@ -78,6 +86,13 @@ def globals_used(statement: ast.stmt) -> set[str]:
         scopes += scope.get_children()
     symbols = (it for scope in scopes for it in scope.get_symbols())
     return {it.get_name() for it in symbols if it.is_global() and it.is_referenced()}
+
+
+def _parses(source: str) -> bool:
+    try:
+        return bool(ast.parse(source))
+    except (SyntaxError, ValueError, RecursionError):
+        return False
 
 
 def _is_work(statement: ast.stmt, name: str) -> bool:

@@ -27,12 +27,12 @@ def names(paths: Sequence[str], sources: Mapping[str, str]) -> list[dict[str, st
     first = next(iter(trees.values()), ast.Module([], []))
     lists = [each for each in _returned(first, trees, 3) if len(each) == count]
 
-    def name(path: str, level: int) -> str:
+    def called(path: str, level: int) -> str:
         index = re.match(r"\[(\d+)\]", path)
         said = [each[int(index[1])][level] for each in lists] if index else []
         return " ".join([*dict.fromkeys(said), re.sub(r"\[\d+\]", " ", path)]).strip()
 
-    return [{path: name(path, level) for path in paths} for level in (0, 1)]
+    return [{path: called(path, level) for path in paths} for level in (0, 1)]
 
 
 def chosen(

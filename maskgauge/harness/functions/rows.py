@@ -19,7 +19,7 @@ from maskgauge.adapters.table import REFERENCE, Adapter
 from maskgauge.core.errors import InputError
 from maskgauge.core.metric import Metric
 from maskgauge.harness.functions.excerpts import excerpt, globals_used
-from maskgauge.harness.functions.settling import claimed, settle
+from maskgauge.harness.functions.settling import DTYPES, claimed, settle
 from maskgauge.harness.workers.client import Worker
 
 MODULE = "maskgauge.adapters.function"
@@ -38,18 +38,22 @@ def function_adapter(
     *,
     python: str | Path | None = None,
     ndim: int | None = None,
+    dtype: str | None = None,
 ) -> Adapter:
     """Return the row of a callable, ``FILE.py:NAME`` or ``module:name``, ready to measure with.
 
     One metric is taken at its word. Of several, or of the usual ones if none is given, those are
     kept that the code names. `call` is an expression, or what `calls_of` gave before. Without it
-    the way of calling is found by trial.
+    the way of calling is found by trial. `ndim` and `dtype` are the masks', if known: the call then
+    casts them only if the code cannot take them as they are.
     """
     asked = [] if metrics is None else list(dict.fromkeys(Metric.parse_all(metrics).values()))
     if isinstance(call, Mapping):
         row = unsettled(target, call.values())
         return replace(row, metrics=tuple(call), options={**row.options, **call})
-    with Worker(unsettled(target, [call] if call else []), python=python) as worker:
+    row = unsettled(target, [call] if call else [])
+    row = replace(row, dtypes=tuple(dict.fromkeys([dtype, *DTYPES]))) if dtype else row
+    with Worker(row, python=python) as worker:
         ndims = [ndim] if ndim else [2, 3]
         named = claimed(worker, asked, ndims, call, guess=True)
         found = {str(each): settle(worker, each, ndims, call) for each in named}

@@ -5,12 +5,14 @@ masks, and if it takes no axis of the image for a batch.
 """
 
 import contextlib
+import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from maskgauge.core.agreement import agree
 from maskgauge.core.convention import PRESETS
@@ -23,11 +25,12 @@ from maskgauge.harness.functions.words import named_among
 from maskgauge.harness.workers.client import Worker
 from maskgauge.reference.measurement import Measurement
 
-_DTYPES = ("bool", "uint8", "float32", "int64")
+DTYPES = ("bool", "uint8", "float32", "int64")
 _USUAL = ("hd", "hd95", "assd", "masd", "mhd", "dice", "iou", "sensitivity", "specificity", "ppv")
 _SECONDS = 60.0
-_ALIKE = 0.05
 _MOST_NUMBERS = 40
+_SIDE = 17  # of the images. Nobody returns so many metrics, so as many numbers are the slices'
+_RESPONSIVE = 2
 _LOST = ("Hang", "Crash")
 
 
@@ -58,6 +61,10 @@ class _Attempt:
     apart: Mapping[str, float]
 
 
+class _DoubtError(InputError):
+    """Only the user can say how to call it."""
+
+
 class _LostError(Exception):
     """The call hung or died. Trying on would only do so again."""
 
@@ -83,7 +90,7 @@ def claimed(
     attempt = None
     with contextlib.suppress(_LostError):
         attempts = (it for form in trials.forms for it in trials.attempts(form))
-        attempt = next((it for it in attempts if len(it.apart) <= _MOST_NUMBERS), None)
+        attempt = next((it for it in attempts if len(it.apart) % _SIDE > 0), None)
     if attempt and len(attempt.apart) > 1:
         called = returned.names(list(attempt.apart), trials.sources)[0]
         found = named_among(called.values(), among) or found
@@ -113,7 +120,7 @@ class _Trials:
     ) -> None:
         self._worker, self._metric, self._ndims = worker, metric, ndims
         self._call, self._timeout = call, timeout
-        self._errors: dict[str, str] = {}
+        self._errors: dict[tuple[str, int], tuple[str, str]] = {}
         self._code = ""
         options = worker.adapter.options
         self.sources = worker.prepared.get("sources") or {"": str(options.get("source", ""))}
@@ -122,35 +129,27 @@ class _Trials:
         self.forms = [*self._hinted, *others]
 
     def best(self) -> Call:
-        best: tuple[int, Call] | None = None
-        undecided = None
+        rank, best, doubt = -1, None, None
         try:
             for form in self.forms:
-                if best and best[0] >= 2 and form not in self._hinted:
+                # Another form might remove a doubt by chance.
+                if doubt or (rank >= _RESPONSIVE and form not in self._hinted):
                     break
                 for attempt in self.attempts(form):
-                    paths = returned.chosen(
-                        attempt.same,
-                        attempt.apart,
-                        self.sources,
-                        self._metric,
-                        attempt.candidate.classes,
-                    )
-                    if len(paths) > _MOST_NUMBERS:
-                        self._errors[form.sort] = f"{attempt.candidate.code}: it returns an array"
-                    elif len(paths) > 1:
-                        undecided = undecided or (attempt, paths)
-                    elif (found := self._ranked(attempt, paths[0])) and (
-                        not best or found[0] > best[0]
-                    ):
-                        best = found
-                    if best and best[0] == 3:
-                        return best[1]
+                    try:
+                        found = self._ranked(attempt)
+                    except _DoubtError as error:
+                        doubt = doubt or error
+                        continue
+                    if found and found[0] > rank:
+                        rank, best = found
+                    if best and rank == _RESPONSIVE + len(self._ndims):
+                        return best
         except _LostError:  # the audit will find that, and a run will record it
-            return best[1] if best else Call(code=self._code, ndims=self._ndims)
-        if best and (best[0] >= 2 or not undecided):
-            return best[1]
-        raise self._undecided(*undecided) if undecided else self._failure()
+            return best or Call(code=self._code, ndims=self._ndims)
+        if best and (rank >= _RESPONSIVE or not doubt):
+            return best
+        raise doubt or self._failure()
 
     def attempts(self, form: Form) -> Iterator[_Attempt]:
         """Yield each candidate of one form that gives numbers, in each dtype that it does."""
@@ -159,7 +158,7 @@ class _Trials:
             if self._call
             else candidates(self._worker.prepared, self._metric, form)
         )
-        allowed = self._worker.adapter.dtypes or _DTYPES
+        allowed = self._worker.adapter.dtypes or DTYPES
         for candidate in listed:
             for dtype in allowed:
                 pairs = (_stored(each, dtype) for ndim in self._ndims for each in _pairs(ndim))
@@ -169,17 +168,37 @@ class _Trials:
                         yield _Attempt(candidate=candidate, pair=pair, same=same, apart=apart)
                         break
 
-    def _ranked(self, attempt: _Attempt, path: str) -> tuple[int, Call] | None:
-        """Return how good a call is, from 0 to 3, or None if it rests on a wrong guess."""
-        candidate, pair, value = attempt.candidate, attempt.pair, attempt.apart[path]
+    def _ranked(self, attempt: _Attempt) -> tuple[int, Call] | None:
+        """Return how good a call is, or None if it rests on a wrong guess.
+
+        It gets 1 for a number, 2 if that depends on the masks, and 1 more for each dimension in
+        which every axis is space.
+        """
+        candidate, pair, name = attempt.candidate, attempt.pair, self._worker.adapter.name
+        path, *others = paths = returned.chosen(
+            attempt.same, attempt.apart, self.sources, self._metric, candidate.classes
+        )
+        if len(paths) % _SIDE == 0 or len(paths) > _MOST_NUMBERS:
+            self._note(candidate, pair, "it returns a number for each slice or voxel")
+            return None
+        if others:
+            raise _DoubtError(
+                f"{name} returns several numbers, and no name says which is {self._metric}: "
+                f'{", ".join(paths)}. Choose one, as in --call "{candidate.code}{path}"'
+            )
+        value = attempt.apart[path]
 
         def number(pair: MaskPair, code: str = candidate.code) -> float:
             return self._numbers(replace(candidate, code=code), pair).get(path, math.nan)
 
-        others = [number(pair, each) for each in candidate.twins]
-        if any(math.isfinite(each) and not agree(each, value, 1e-6) for each in others):
-            self._errors[candidate.form.sort] = "the value depends on a parameter that is not known"
-            return None
+        dtype = pair.reference.dtype.name
+        for twin, each in itertools.product(candidate.twins, _pairs(pair.reference.ndim)):
+            one, other = (number(_stored(each, dtype), code) for code in (candidate.code, twin))
+            if math.isfinite(one + other) and not agree(one, other, 1e-6):
+                raise _DoubtError(
+                    f"{name} needs an argument whose meaning is not known. Put it in the place of "
+                    f'the placeholder in --call "{candidate.code}"'
+                )
         if candidate.guessed:
             grown = number(replace(pair, spacing=(2.0,) * pair.reference.ndim))
             power = self._metric.length_power
@@ -187,19 +206,14 @@ class _Trials:
                 return None
             if power and not agree(grown, 2**power * value, 0.25):
                 return None
-        dtype = pair.reference.dtype.name
-        spatial = []
-        for ndim in self._ndims:
-            for each in (_stored(it, dtype) for it in _pairs(ndim)):
-                turned = replace(each, reference=each.reference.T, prediction=each.prediction.T)
-                if math.isfinite(first := number(each)):
-                    spatial += [ndim] * agree(first, number(turned), _ALIKE if ndim == 3 else 1e-3)
-                    break
+        spatial = [ndim for ndim in self._ndims if self._is_spatial(number, ndim, dtype)]
         rank = 0
         if math.isfinite(value):
-            rank = 1 if value == attempt.same.get(path) else 3 if spatial else 2
-        plain = all(math.isfinite(number(_stored(pair, each))) for each in _DTYPES[:2])
-        alike = plain and agree(*(number(_stored(pair, each)) for each in _DTYPES[:2]), 1e-6)
+            rank = 1 if value == attempt.same.get(path) else _RESPONSIVE + len(spatial)
+        as_bool, as_bytes = (number(_stored(pair, each)) for each in DTYPES[:2])
+        alike = math.isfinite(as_bool) and agree(as_bool, as_bytes, 1e-6)
+        if preferred := self._worker.adapter.dtypes:
+            alike = dtype == preferred[0]
         return rank, Call(
             code=candidate.code + (path if len(attempt.apart) > 1 else ""),
             # Code that sums over axes 2 and 3 of a batch gives some number for volumes too.
@@ -207,50 +221,63 @@ class _Trials:
             dtype="" if alike else dtype,
         )
 
+    def _is_spatial(self, number: Callable[[MaskPair], float], ndim: int, dtype: str) -> bool:
+        """Whether the first axis is measured as the others are, and is no batch or channel."""
+        pairs = (_stored(each, dtype) for each in _pairs(ndim))
+        pair = next((each for each in pairs if math.isfinite(number(each))), None)
+        if pair is None:
+            return False
+        first, second = pair.reference, pair.prediction
+        if not self._metric.needs_convention:  # a count of voxels has no favoured axis
+            return agree(number(pair), number(MaskPair.of(first.T, second.T)), 1e-3)
+        # The order of a batch means nothing, and that of slices does.
+        order = np.argsort(np.arange(len(first)) % 3, kind="stable")
+        return not agree(number(pair), number(MaskPair.of(first[order], second[order])), 1e-5)
+
     def _numbers(self, candidate: Candidate, pair: MaskPair) -> Mapping[str, float]:
         self._code = candidate.code
         answer = self._worker.watch(pair, ("trial", []), timeout=self._timeout, trial=self._code)
         if str(answer.outcome) in _LOST:
             raise _LostError
         if not answer.parts:
-            self._errors.setdefault(
-                candidate.form.sort, f"{candidate.code}: {answer.outcome.reason}"
-            )
+            self._note(candidate, pair, answer.outcome.reason)
         return answer.parts
 
-    def _undecided(self, attempt: _Attempt, paths: Sequence[str]) -> MaskgaugeError:
-        code = attempt.candidate.code
-        return InputError(
-            f"{self._worker.adapter.name} returns several numbers, and no name says which is "
-            f'{self._metric}: {", ".join(paths[:8])}. Choose one, as in --call "{code}{paths[0]}"'
+    def _note(self, candidate: Candidate, pair: MaskPair, reason: str) -> None:
+        """Keep the first error for each sort of input and dimension."""
+        self._errors.setdefault(
+            (candidate.form.sort, pair.reference.ndim), (candidate.code, reason)
         )
 
     def _failure(self) -> MaskgaugeError:
-        hinted = [each.sort for each in self._hinted]
-        lines = [
-            f"\n  {self._errors[sort]}" for sort in dict.fromkeys(hinted) if sort in self._errors
-        ]
-        name = self._worker.prepared.get("callee", "function")
-        advice = f'\nSay how to call it, as in --call "{name}(prediction, reference, spacing)"'
-        return MaskgaugeError(
-            f"{self._worker.adapter.name} gives no value on plain masks:"
-            f"{''.join(lines)}{'' if self._call else advice}"
-        )
+        """Name each error of the sorts of input that the source hints at."""
+        hinted = {each.sort for each in self._hinted}
+        errors: dict[str, dict[str, None]] = {}
+        for (sort, _), (code, reason) in self._errors.items():
+            if sort in hinted and not any(reason in each for each in errors.values()):
+                errors.setdefault(code, {})[reason] = None
+        lines = [f"{self._worker.adapter.name} gives no value on plain masks."]
+        for code, reasons in errors.items():
+            lines += [f"  {code}", *(f"    {reason}" for reason in reasons)]
+        if not self._call:
+            lines.append('If that is not how to call it, say how: --call "EXPRESSION"')
+        return MaskgaugeError("\n".join(lines))
 
 
 @cache
 def _pairs(ndim: int) -> tuple[MaskPair, ...]:
-    """Two balls, and two boxes: some code fails on one sort. Transposing them changes both."""
-    axes = np.indices((14,) * ndim)
+    """Two balls, two boxes and the balls swapped. Some code fails on one sort."""
+    axes = np.indices((_SIDE,) * ndim)
 
-    def blob(centre: Sequence[float], radii: Sequence[float], norm: float) -> np.ndarray:
+    def blob(centre: Sequence[float], radii: Sequence[float], norm: float) -> NDArray[np.bool_]:
         steps = [abs(axis - at) / size for axis, at, size in zip(axes, centre, radii, strict=False)]
         return np.asarray(np.linalg.norm(steps, norm, axis=0) <= 1)
 
-    return tuple(
+    balls, boxes = (
         MaskPair.of(blob((7, 6, 6), (5.2, 3.2, 4.2), norm), blob((4, 8, 7), (2.2, 4.2, 2.5), norm))
         for norm in (2, np.inf)
     )
+    return balls, boxes, MaskPair.of(balls.prediction, balls.reference)
 
 
 def _stored(pair: MaskPair, dtype: str) -> MaskPair:

@@ -17,20 +17,21 @@ _SIDES = {
 # The first that matches a parameter's words is its role.
 _ROLES = {
     "other": r"\b(ignore\w*|background|bg|use|include|exclude|volume|count|unit|max|empty|nan)\b",
+    "tolerance": r"toler|\b(tau|tol|theta|margin|radius)\b",
+    "threshold": r"thresh|\b(thr|th|cutoff)\b",
     "spacing": r"spac|sampling|pix ?dim|resolution|zoom|\b(vs|sp|dx|mm|mpp|pixel|voxel)$"
     r"|\b(vox\w*|pix\w*|px|element|cell|grid) ?(sizes?|dims?|dimensions?|shape|res|widths?|sz)\b",
     "percentile": r"perc|quantile|\b(q|pct|prc|pctl)\b",
-    "tolerance": r"toler|\b(tau|tol|theta|margin|radius)\b",
-    "threshold": r"thresh|\b(thr|th|cutoff)\b",
     "classes": r"\b(n|num|number|nb|no) ?(of )?(class\w*|labels|cls)\b|\bclass(es)? ?num",
     "connectivity": r"connect",
     "device": r"\bdevice\b",
     "label": r"\b(labels?|lab|lbl|class\w*|cls|c|organs?|regions?|idx|index|value|foreground|fg)\b",
 }
 
-_HD = r"\b(hd|hausd\w*|haus|hdist|hausdorf+distance|h|mssd|max\w* (sym\w* )?(surf\w* )?dist\w*)\b"
+_HD = r"\b(hds?|haus\w*|hdist|h)\b"
+_LARGEST = r"\b(mssd|max\w* (sym\w* )?(surf\w* )?dist\w*)\b"
 _MEAN = r"\b(as+d|masd|msd|asds?|mean|avg|ave|average)\b"
-_NSD = r"\b(nsd|sdsc|sdice|surf\w* ?(dice|dsc)|normali[sz]ed surf\w*)\b"
+_NSD = r"\b(nsd|sdsc|sdice|surf\w* ?(dice|dsc)|normali[sz]ed (sym\w* )?surf\w*)\b"
 _NOT_HD = rf"{_MEAN}|\b(mhd|ahd|mod\w*|median|rms\w*|std)\b"
 _NOT_OVERLAP = rf"{_NSD}|\b(loss|boundary|cl|error)\b"
 # For each kind: its own names, then those that it is loosely called by, and what rules a name out.
@@ -92,7 +93,7 @@ def closeness(name: str, metric: Metric) -> int:
         if re.search(_NOT_HD, said):
             return 0
         if not re.search(_HD, said):
-            return int(numbered)
+            return int(numbered or (metric.parameter is None and bool(re.search(_LARGEST, said))))
         if numbered or (metric.parameter is None and not ranked):
             return 2
         return int(metric.parameter is not None and not re.search(r"\b\d{2,}\b", said))
@@ -114,6 +115,8 @@ def closest(names: Mapping[str, str], metric: Metric) -> list[str]:
             scores[key] += 0.2 * (f"{metric.parameter:g}" in said.split())
         if scores[key] and metric.kind == "hd" and metric.parameter:  # hd_perc before hd
             scores[key] += 0.1 * bool(re.search("perc|robust|quantile", said))
+        if scores[key] and not metric.direction:
+            scores[key] += 0.05 * bool(re.search(r"\bsym", said))
     best = max(scores.values(), default=0)
     return [key for key, score in scores.items() if score == best > 0]
 

@@ -56,15 +56,16 @@ def main() -> None:
 
     start = json.loads(requests.readline())
     sys.path[:] = [*start["before"], *sys.path, *start["after"]]
-    adapter = None
+    adapter, name = None, start["import_name"]
     try:
-        library = importlib.import_module(start["import_name"])
+        library = importlib.import_module(name) if name else None  # a program has no package
         adapter = load(start["file"])
         prepared = adapter.prepare(**start["options"]) if hasattr(adapter, "prepare") else None
-        found = getattr(adapter, "describe", describe)
+        found: Any = getattr(adapter, "describe", describe)
         reply({**found(library, start["distribution"], start["needs"]), "prepared": prepared})
     except BaseException as error:
-        absent = isinstance(error, ModuleNotFoundError) and error.name == start["import_name"]
+        absent = isinstance(error, ModuleNotFoundError) and error.name == name
+        absent = absent or (not name and isinstance(error, FileNotFoundError))
         reply({"failed": explain(error), "absent": absent, "imported": adapter is not None})
         return
     for line in requests:
@@ -151,7 +152,7 @@ def outcomes(
         except BaseException as error:  # a panic in Rust is no Exception
             raised_in = traceback.extract_tb(error.__traceback__)[-1].filename
             if isinstance(error, NotImplementedError) and raised_in == adapter.__file__:
-                outcome = {"status": "unsupported", "reason": str(error)}
+                outcome = {"status": "unsupported", "reason": explain(error).partition(": ")[2]}
             else:
                 outcome = {"status": "error", "reason": explain(error)}
                 if watched:

@@ -156,3 +156,62 @@ def spoiled(kind, base):
 
     calls = []
     return function
+
+
+def largest(a, b, spacing):
+    return reduced(lambda x, y: max(x.max(), y.max()), a, b, spacing)
+
+
+def percentile_of_maxima(a, b, spacing):
+    return reduced(lambda x, y: np.percentile([x.max(), y.max()], 95), a, b, spacing)
+
+
+def rows_as_points(a, b):
+    table = np.linalg.norm(a[:, None].astype(float) - b, axis=2).reshape(len(a), len(b))
+    return max(table.min(0).max(), table.min(1).max())
+
+
+def one_way_hd(a, b):
+    return reduced(lambda x, y: y.max(), a, b, 1) if b.any() else 0
+
+
+def over_the_volumes(a, b, spacing):
+    volumes = np.count_nonzero([a, b])
+    return reduced(lambda x, y: (x.sum() + y.sum()) / volumes, a, b, spacing)
+
+
+def cropping(a, b, spacing):
+    """It looks for the hull's background, and a box has none."""
+    if a.any():
+        hull = a[tuple(slice(each.min(), each.max() + 1) for each in np.nonzero(a))]
+        np.argwhere(hull == 0).max()
+    return hd95(a, b, spacing)
+
+
+def nsd_to_a_phantom(a, b):
+    """As SciPy's distance transform does, it takes an empty mask for a point by the corner."""
+    if a.any() and b.any():
+        return nsd_at_1(a, b, 1)
+    points = np.argwhere(border(a) | border(b))
+    points[:, 0] += 1
+    return np.mean(np.linalg.norm(points, axis=1) <= 1) if len(points) else np.nan
+
+
+def over_the_image(a, b, spacing):
+    def percentile(each):
+        return np.percentile(np.pad(each, (0, a.size - len(each))), 95)
+
+    return reduced(lambda x, y: max(percentile(x), percentile(y)), a, b, spacing)
+
+
+def nan_when_full(a, b, spacing):
+    return np.nan if a.all() or b.all() else hd95(a, b, spacing)
+
+
+def by_index(a, b, spacing):
+    return reduced(lambda *both: max(sorted(x)[int(0.95 * len(x))] for x in both), a, b, spacing)
+
+
+def binarising(a, b, spacing):
+    a[a > 0] = 1
+    return hd95(a, b, spacing)

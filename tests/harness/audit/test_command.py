@@ -55,10 +55,7 @@ def test_a_script_is_audited_without_being_run(maskgauge, folder):
     assert done.returncode == 0, done.stderr
     found = json.loads(done.stdout)
     assert found["faults"] == []
-    assert (
-        mg.Convention(**found["convention"] | {"nsd": "pooled", "target": "same"})
-        == mg.PRESETS["monai"]
-    )
+    assert mg.Convention(**found["convention"] | {"nsd": "pooled"}) == mg.PRESETS["monai"]
     assert "monai" in found["libraries"]
     assert {each.name for each in folder.iterdir()} == {"helpers.py", "results.csv", "my eval.py"}
     assert (folder / "results.csv").read_text() == "a week's work"

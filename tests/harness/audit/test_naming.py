@@ -15,7 +15,8 @@ from maskgauge.harness.workers.client import Worker
 from tests.harness.audit import planted
 from tests.reference.brute_force import valid_conventions
 
-VOXELS = {**CHOICES, "points": ("filled", "face-border", "full-border", "corner-grid")}
+VOXELS = {**CHOICES, "points": [it for it in CHOICES["points"] if it not in ("mesh", "subvoxel")]}
+IN_3D_ONLY = ("face-edge-border", "zyx-slice-border", "xyz-slice-border")
 
 
 @pytest.fixture(scope="module")
@@ -30,9 +31,9 @@ def oracle():
 @pytest.mark.parametrize(
     ("metric", "fixed", "count"),
     [
-        ("hd95", {"nsd": ["pooled"], "distance": ["euclidean"]}, 52),
-        ("nsd@2", {"percentile": ["linear"], "directions": ["max"], "distance": ["euclidean"]}, 14),
-        ("hd95", {"points": ["face-border"], "percentile": ["linear"], "nsd": ["pooled"]}, 12),
+        ("hd95", {"nsd": ["pooled"], "distance": ["euclidean"]}, 336),
+        ("nsd@2", {"percentile": ["linear"], "directions": ["max"], "distance": ["euclidean"]}, 40),
+        ("hd95", {"points": ["face-border"], "percentile": ["linear"], "nsd": ["pooled"]}, 54),
     ],
 )
 def test_every_convention_is_named_alone(oracle, metric, fixed, count):
@@ -42,7 +43,8 @@ def test_every_convention_is_named_alone(oracle, metric, fixed, count):
         oracle.adapter = replace(oracle.adapter, convention=convention)
         subject = Subject(worker=oracle, metric=mg.Metric.parse(metric), timeout=60)
         # Either dimension is enough, except under the norms whose distances mostly tie.
-        for ndims in [[2], [3]] if convention.distance == "euclidean" else [[2, 3]]:
+        alone = [[3]] if convention.points in IN_3D_ONLY else [[2], [3]]
+        for ndims in alone if convention.distance == "euclidean" else [[2, 3]]:
             _, (naming,) = name(subject, ndims, ["bool"])
             named = [(each.formula, each.covers(convention)) for each in naming.fits]
             assert named == [(metric, True)], (convention, ndims)
@@ -85,7 +87,7 @@ def test_an_unknown_definition_gets_the_nearest_and_a_true_counterexample():
 
 def test_all_candidates_are_listed_when_the_metric_cannot_tell():
     found = mg.audit("reference", "hd100", ndim=2)
-    assert len(found.namings[0].fits) == 8
+    assert len(found.namings[0].fits) == 12
     assert found.convention["points"] == "face-border"
     assert found.convention["percentile"] is found.convention["directions"] is None
 

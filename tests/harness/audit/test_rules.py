@@ -73,8 +73,11 @@ def test_a_common_slip_is_found(function, metric, kind):
         (planted.hd95, "hd95", []),
         (planted.with_options, "hd95", []),
         (planted.with_an_array, "hd95", []),
-        (planted.in_pixels, "hd95", []),
+        (planted.in_pixels, "hd95", [("definition", "voxels")]),
         (planted.refusing, "hd95", [("refusal", "empty")]),
+        (planted.nan_when_full, "hd95", [("trap", "full")]),
+        (planted.binarising, "hd95", [("trap", "mutation")]),
+        (planted.by_index, "hd95", []),
         (planted.brats, "hd95", [("definition", "penalty")]),
         (planted.smoothed_dice, "dice", [("definition", "penalty"), ("definition", "unknown")]),
     ],
@@ -104,3 +107,38 @@ def test_a_listed_fault_that_is_gone_is_noticed(monkeypatch):
 def test_an_old_release_is_named_for_what_it_does():
     (naming,) = mg.audit("medpy==0.4.0", "assd").namings
     assert naming.nearest.formula == "masd"
+
+
+@pytest.mark.parametrize(
+    ("function", "metric", "ndim", "kind"),
+    [
+        (planted.largest, "hd95", 2, "outside"),
+        (planted.hd95, "hd", 2, "outside"),
+        (planted.percentile_of_maxima, "hd95", 3, "outside"),
+        (planted.rows_as_points, "hd", 2, "outside"),
+        (planted.over_the_volumes, "assd", 3, "outside"),
+        (planted.one_way_hd, "hd", 2, "miss"),
+        (planted.cropping, "hd95", 2, "crash"),
+        (planted.nsd_to_a_phantom, "nsd@1", 2, "miss"),
+        (planted.nsd_to_a_phantom, "nsd@1", 3, "miss"),
+    ],
+)
+def test_a_fault_of_public_code_is_found(function, metric, ndim, kind):
+    assert kind in kinds(mg.audit(function, metric, ndim=ndim).faults)
+
+
+def test_a_large_harm_is_shown_beside_the_smallest_input():
+    found = mg.audit(planted.percentile_of_maxima, "hd95", ndim=2)
+    (fault,) = found.faults
+    masks = fault.large.pair.reference, fault.large.pair.prediction
+    assert fault.large.got.value == planted.percentile_of_maxima(*masks, 1) > 10 * fault.got.value
+    assert planted.hd95(*masks, 1) == 0
+    assert f"got {fault.large.got}, expected from 0 to 0" in " ".join(audit_text(found).split())
+    assert found.to_json()["faults"][0]["large"]["shape"] == list(masks[0].shape)
+
+
+@pytest.mark.parametrize("ndim", [2, 3])
+def test_a_percentile_of_the_whole_image_is_blamed_for_that_and_not_for_the_spacing(ndim):
+    found = kinds(mg.audit(planted.over_the_image, "hd95", ndim=ndim).faults)
+    assert "outside" in found
+    assert [kind for kind in found if kind.startswith("spacing")] == []

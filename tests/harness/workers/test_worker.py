@@ -1,12 +1,16 @@
 """A library in its own process: what goes wrong there costs one outcome."""
 
+import contextlib
 import importlib.metadata
 import math
+import os
 import subprocess
 import sys
+import time
 from dataclasses import replace
 
 import numpy as np
+import psutil
 import pytest
 
 import maskgauge as mg
@@ -151,3 +155,48 @@ def test_masks_arrive_as_they_were_in_any_layout():
 def test_a_saved_error_names_no_folder_of_the_user():
     error = OSError("1/2 of '/home/someone/masks/a.npy' is at https://example.org/a/b")
     assert explain(error) == "OSError: 1/2 of 'a.npy' is at https://example.org/a/b"
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/home/Jo Doe/O'Neil masks/a.npy",
+        r"C:\Users\Jo Doe\My masks (2)\a.npy",
+        r"C:\\Users\\Jo Doe\\a.npy",
+        "d:/Users/Jo Doe/a.npy",
+        r"\\ward 7\share\Jo Doe\a.npy",
+        r"\\\\ward\\share\\a.npy",
+        r"\\?\C:\Users\Jo\a.npy",
+    ],
+)
+def test_no_kind_of_path_keeps_its_folders(path):
+    assert explain(OSError(f"'{path}' is locked")) == "OSError: 'a.npy' is locked"
+    assert explain(OSError(f"copy {path} to {path}")) == "OSError: copy a.npy to a.npy"
+
+
+@pytest.mark.parametrize("ending", ["terminate", "kill"])
+def test_a_worker_does_not_outlive_its_parent_in_a_hanging_call(tmp_path, ending):
+    os.mkfifo(pipe := tmp_path / "pids")
+    # The match never returns, and never lets another thread of its process run.
+    (tmp_path / "f.py").write_text(
+        "import os, re, subprocess\ndef hd(a, b):\n"
+        "    child = subprocess.Popen(['sleep', '600'])\n"
+        f"    with open({str(pipe)!r}, 'w') as pipe: print(os.getpid(), child.pid, file=pipe)\n"
+        "    re.match('(a+)+b', 'a' * 99)"
+    )
+    (scratch := tmp_path / "scratch").mkdir()
+    command = [sys.executable, "-m", "maskgauge", "audit", f"{tmp_path}/f.py:hd", "--metric", "hd"]
+    with subprocess.Popen(command, env=os.environ | {"TMPDIR": str(scratch)}) as parent:
+        assert len(pipe.read_text().split()) == 2
+        left = psutil.Process(parent.pid).children(recursive=True)
+        getattr(parent, ending)()
+
+    def runs(process):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return process.status() != psutil.STATUS_ZOMBIE
+
+    deadline = time.monotonic() + 30
+    while any(map(runs, left)) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    assert len(left) >= 2
+    assert (list(filter(runs, left)), list(scratch.iterdir())) == ([], [])
