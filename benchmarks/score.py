@@ -15,10 +15,10 @@ import SimpleITK
 import typer
 
 import maskgauge as mg
+from benchmarks.page import publish
 from benchmarks.stopwatch import race
 from maskgauge.core.table import Cell, Column, Table
 from maskgauge.reference.jit.threads import cores
-from maskgauge.reporting.formats import to_markdown
 
 _METRICS = "hd,hd95,assd,masd,nsd@2"
 _ONLY_READING = """
@@ -82,19 +82,24 @@ def dataset(roots: list[Path]) -> Iterator[list[Cell]]:
         ]
 
 
+def copies(roots: list[Path], folder: Path, count: int) -> list[Path]:
+    """Return folders that each link to one of `roots` several times."""
+    for root in roots:
+        (folder / root.name).mkdir(parents=True)
+        for copy in range(count):
+            (folder / root.name / str(copy)).symlink_to(root.resolve())
+    return [folder / root.name for root in roots]
+
+
 def memory(roots: list[Path]) -> Iterator[list[Cell]]:
     peaks = []
-    for copies in (1, 10):
+    for count in (1, 10):
         with tempfile.TemporaryDirectory() as folder:
-            linked = [Path(folder, root.name) for root in roots]
-            for root, link in zip(roots, linked, strict=True):
-                link.mkdir()
-                for copy in range(copies):
-                    (link / str(copy)).symlink_to(root.resolve())
-            options = ["--metrics", _METRICS, "-o", Path(folder, "scores.csv")]
+            linked = copies(roots, Path(folder), count)
+            options = ["--metrics", _METRICS, "--workers", 1, "-o", Path(folder, "scores.csv")]
             peaks.append(int(python("-c", _PEAK_MEMORY, "score", *linked, *options).split()[-1]))
     once, tenfold = (peak * 1024 / 1e6 for peak in peaks)
-    yield ["peak memory, ten times the pairs", tenfold, "the pairs once", once, "MB"]
+    yield ["peak memory of one worker, ten times the pairs", tenfold, "the pairs once", once, "MB"]
 
 
 def one_pair(roots: list[Path]) -> Iterator[list[Cell]]:
@@ -146,7 +151,7 @@ def main(
         rows=[[*row, float(str(row[1])) / float(str(row[3]))] for row in rows],
         notes=["Times are the best of five interleaved runs. A ratio below 1 is in our favour."],
     )
-    print(to_markdown(table))
+    publish("score", "Scoring files", "python -m benchmarks.score DATA", table)
 
 
 if __name__ == "__main__":

@@ -177,7 +177,7 @@ def score(
     elif spacings:
         raise InputError("only arrays take a spacing for each case: a file has its own")
     else:
-        paths: Any = reference, predictions
+        paths: tuple[Any, Any] = reference, predictions
         pairing = pair_files(
             *paths, layout=layout, pattern=pattern, predicted_only=predicted_only, organs=organs
         )

@@ -95,15 +95,13 @@ def _cliff(
     metric: Metric, value: Callable[[Metric], float], voxel: float
 ) -> tuple[float, float] | None:
     """Return the values on either side of a percentile, if they are far apart."""
-    height = _CLIFF_VOXELS * voxel
+    height, (lower, upper) = _CLIFF_VOXELS * voxel, neighbours(metric)
     # The largest distance is cheap, and rules most cliffs out.
-    if not height < value(_largest(metric)) < math.inf:
-        return None
-    lower, upper = neighbours(metric)
-    if (above := value(upper)) <= height:
+    if not height < (largest := value(_largest(metric))) < math.inf:
         return None
     below = value(lower)
-    return (below, above) if above - below > height and above > _CLIFF_RATIO * below else None
+    least = max(below + height, _CLIFF_RATIO * below)
+    return (below, above) if largest > least and (above := value(upper)) > least else None
 
 
 @cache

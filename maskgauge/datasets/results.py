@@ -88,7 +88,6 @@ class Scores:
     analysis: Analysis = field(default_factory=Analysis)
     empty: str = "inf"
     when: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
-    digits: int | None = None
     libraries: Mapping[str, Library] = field(default_factory=dict)
     tolerances: Mapping[str, float] = field(default_factory=dict)
     notes: Sequence[str] = ()

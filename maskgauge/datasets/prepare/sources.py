@@ -11,8 +11,9 @@ import numpy as np
 
 from maskgauge.core.errors import InputError
 from maskgauge.core.pair import as_spacing
+from maskgauge.datasets.io.axes import frames
 from maskgauge.datasets.io.image import PIXELS, Image, check_shape
-from maskgauge.datasets.io.reading import digest, ending, frames, read_frames
+from maskgauge.datasets.io.reading import digest, ending, read_frames
 from maskgauge.datasets.prepare.alignment import on_one_grid
 from maskgauge.datasets.prepare.meaning import Stored, binary_label, readings
 from maskgauge.datasets.prepare.overlaps import check_names, dropped, renumbered

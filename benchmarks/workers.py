@@ -1,0 +1,100 @@
+"""Time `score` with one worker, two and sixteen, on many small images and on CT volumes."""
+
+import compileall
+import os
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+from PIL import Image
+
+import maskgauge as mg
+from benchmarks.page import publish
+from benchmarks.score import copies, python
+from benchmarks.stopwatch import race
+from maskgauge.core.table import Cell, Column, Table
+from maskgauge.reference.jit.threads import cores
+
+
+def hearts(folder: Path, count: int) -> list[Path]:
+    """Write pairs of 224 x 256 PNG files with three labels, like short-axis cardiac slices."""
+    random, (rows, columns) = np.random.default_rng(0), np.indices((224, 256))
+    roots = [folder / "reference", folder / "prediction"]
+    for case in range(count):
+        centre, radius = random.normal((112, 140), 10), random.uniform(14, 30)
+        for root in roots:
+            y, x = np.array([rows, columns]) - random.normal(centre, 1.2)[:, None, None]
+            wobble = random.normal(0, 0.04, 3) @ np.cos(
+                np.multiply.outer([2, 3, 5], np.arctan2(y, x).ravel()) + random.uniform(0, 6)
+            )
+            size = radius * (1 + wobble.reshape(y.shape))
+            apart, beside = np.hypot(y, x), np.hypot(y / 1.4, x + 1.4 * radius)
+            labels = np.select([apart < size, apart < size + 8, beside < size], [3, 2, 1])
+            root.mkdir(parents=True, exist_ok=True)
+            Image.fromarray(labels.astype(np.uint8)).save(root / f"{case}.png")
+    return roots
+
+
+def serial_share(roots: list[Path]) -> float:
+    """Return the calling thread's share of a job's CPU time, in percent. No worker shares it."""
+    mg.score(roots[0], roots[1])
+    before, thread = os.times(), time.thread_time()
+    mg.score(roots[0], roots[1], workers=1)
+    thread = time.thread_time() - thread
+    return 100 * thread / (sum(os.times()[:2]) - sum(before[:2]))
+
+
+def main(
+    data: Annotated[
+        Path, typer.Argument(envvar="MASKGAUGE_DATA", help="The folder that holds headneck/.")
+    ],
+    pairs: Annotated[int, typer.Option(help="How many pairs of PNG files.")] = 3000,
+    rounds: int = 3,
+) -> None:
+    """Time the whole command under each number of workers."""
+    compileall.compile_dir(Path(mg.__file__).parent, quiet=1)  # as pip does at install
+    raters = [data / "headneck" / rater for rater in ("oncologist", "radiographer")]
+    counts = sorted({1, 2, min(4, cores()), 16})
+    rows: list[list[Cell]] = []
+    with tempfile.TemporaryDirectory() as folder:
+        jobs = {
+            f"{pairs:,} PNG pairs, 3 labels": hearts(Path(folder, "png"), pairs),
+            "378 CT pairs": copies(raters, Path(folder, "ct"), 6),
+        }
+        for name, roots in jobs.items():
+            command = partial(python, "-m", "maskgauge", "score", *roots, "--workers")
+            laps = race([partial(command, count) for count in counts], rounds)
+            if len({lap.result for lap in laps}) > 1:
+                raise SystemExit(f"{name}: the output depends on the number of workers")
+            seconds = [lap.seconds for lap in laps]
+            rows.append([name, *seconds, seconds[0] / seconds[1], serial_share(roots)])
+    table = Table(
+        label="workers",
+        title="The whole command, by the number of workers",
+        columns=[
+            Column(name="job"),
+            *(Column(name=str(count), unit="s", digits=2) for count in counts),
+            Column(name="1 over 2", digits=2),
+            Column(name="serial share", unit="%", digits=1),
+        ],
+        rows=rows,
+        notes=[
+            f"Five metrics under three conventions; the best of {rounds} runs, start-up included. "
+            "No more workers run than there are cores. The serial share is the CPU time of the "
+            "thread that pairs the files, collects the results and judges the dataset."
+        ],
+    )
+    publish(
+        f"workers-{cores()}",
+        f"Workers on {cores()} cores",
+        "python -m benchmarks.workers DATA",
+        table,
+    )
+
+
+if __name__ == "__main__":
+    typer.run(main)
