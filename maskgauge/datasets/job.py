@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from maskgauge.datasets.gaps import Widest
 from maskgauge.datasets.label_scores import absent
@@ -77,12 +78,12 @@ def run_job(
 
         run([Work(task=task, known=known.get(name, {})) for name, task in tasks.items()])
         # The threshold settles which values there are, and only then can they be seen as binary.
-        for _ in range(3):
-            if not again(_misread(pairs(), settings)):
-                break
+        rounds = sum(1 for _ in takewhile(again, (_misread(pairs(), settings) for _ in range(3))))
         refuse_doubts(beside_soft_files(pairs(), settings), settings)
         again([(pair, pair.reading) for pair in pairs() if pair.present and not pair.labels])
-        widest = _widest(beside_soft_files(pairs(), settings), settings)
+        # If each pair was measured here once and stands, the widest gaps are among the explained.
+        settled = not (known or rounds or any(pair.reading.soft for pair in pairs()))
+        widest = _widest(beside_soft_files(pairs(), settings), settings, among_explained=settled)
         again([(pair, pair.reading) for pair in pairs() if _unexplained(pair, widest)])
 
     return Scores(
@@ -104,12 +105,12 @@ def _misread(pairs: Sequence[PairScore], settings: Settings) -> Again:
 Shown = Mapping[tuple[str, str, str], set[tuple[str, str]]]
 
 
-def _widest(pairs: Sequence[PairScore], settings: Settings) -> Shown:
+def _widest(pairs: Sequence[PairScore], settings: Settings, *, among_explained: bool) -> Shown:
     """Return the label and metric of the widest gaps, by method, case and organ."""
     widest = Widest(settings)
     for pair in pairs:
         for label, score in pair.labels.items():
-            if not score.empty_masks:
+            if score.gaps if among_explained else not score.empty_masks:
                 widest.add(pair, label, score.values)
     shown: dict[tuple[str, str, str], set[tuple[str, str]]] = {}
     for metric, gaps in widest.gaps.items():

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import MISSING, fields
 from functools import cache
@@ -46,7 +46,7 @@ def load(path: Path) -> Scores:
     return SCORING.read(path, _scores)
 
 
-def _scores(header: dict[str, Any], pairs: list[Any]) -> Scores:
+def _scores(header: dict[str, Any], pairs: Iterable[Any]) -> Scores:
     if header["version"] == 1:
         header = _from_version_1(header)
     return Scores(

@@ -33,6 +33,7 @@ _MOST_THREADS = 4  # more fight over the interpreter's lock, even on large volum
 _SECONDS_TO_JUDGE = 0.1
 _SECONDS_WORTH_PROCESSES = 2.0
 _SECONDS_A_CHUNK = 0.1
+_LEAST_SECONDS_A_TASK = 0.001
 _SECONDS_TO_CONNECT = 10
 _SECONDS_FOR_A_WORKER = 600
 _CHUNKS_ON_A_CLUSTER = 1000
@@ -63,11 +64,12 @@ class Dispatcher:
             for thread in threads:
                 thread.start()
             while self._threads:
-                self._handle(_SECONDS_TO_JUDGE)
                 # The real libraries have a process each, which the threads share.
                 if workers > 1 and not self._scorer.libraries and self._is_long():
                     self._one_thread = True
                     self._in_processes(workers - 1)
+                if self._threads:
+                    self._handle(_SECONDS_TO_JUDGE)
         finally:
             self._stopped = True
             for thread in threads:
@@ -90,14 +92,11 @@ class Dispatcher:
             except TimeoutError as error:
                 raise MaskgaugeError(f"the Dask scheduler at {address} has no workers") from error
             self._waiting = deque(map(_absolute, self._waiting))
-            executor, size = (
-                client.get_executor(pure=False),
-                len(self._waiting) // _CHUNKS_ON_A_CLUSTER,
-            )
-            while self._waiting:
-                self._feed(executor, len(self._waiting), size, dask.KilledWorker)
+            executor = client.get_executor(pure=False)
+            for size in (len(self._waiting) // _CHUNKS_ON_A_CLUSTER, 1):
+                chunks = len(self._waiting) // max(1, size) + 1
+                self._feed(executor, chunks, partial(int, size), dask.KilledWorker)
                 self._retry(alone=size <= 1)
-                size = 1
 
     def _serve(self, number: int) -> None:
         try:
@@ -134,31 +133,42 @@ class Dispatcher:
 
     def _task_seconds(self) -> float:
         """Each thread's first task loaded or compiled the kernels, so it is no guide."""
-        recent = sorted(self._seconds[_MOST_THREADS:][-15:])
-        return recent[len(recent) // 2] if len(recent) >= 3 else 0
+        recent = sorted(self._seconds[max(_MOST_THREADS, len(self._seconds) - 15) :])
+        return recent[len(recent) // 2] if len(recent) >= 3 else _LEAST_SECONDS_A_TASK
+
+    def _chunk_size(self) -> int:
+        timed = len(self._seconds) >= _MOST_THREADS + 3
+        return int(_SECONDS_A_CHUNK / self._task_seconds()) if timed else 1
 
     def _is_long(self) -> bool:
-        left = self._task_seconds() * len(self._waiting) / max(1, self._threads)
+        left = (
+            self._task_seconds()
+            * len(self._waiting)
+            / (1 if self._one_thread else self._threads or 1)
+        )
         return left > _SECONDS_WORTH_PROCESSES
 
     def _in_processes(self, count: int) -> None:
         """A worker that dies has most likely run out of memory, so fewer take up its work."""
         from loky import ProcessPoolExecutor
 
-        size = int(_SECONDS_A_CHUNK / self._task_seconds())
+        careful = False
         while self._waiting:
             count = min(count, len(self._waiting))
             pool = ProcessPoolExecutor(count, initializer=_follow, initargs=[os.getpid()])
             try:
-                self._feed(pool, 2 * count if size else count, size, BrokenExecutor)
+                size = (lambda: 1) if careful else self._chunk_size
+                self._feed(pool, count if careful else 2 * count, size, BrokenExecutor)
             finally:
                 pool.shutdown(kill_workers=True)
             if self._lost:  # It must not take this process with it.
                 self._stopped = True
-            self._retry(alone=count == 1 and not size)
-            count, size = max(1, count // 2), 0
+            self._retry(alone=count == 1 and careful)
+            count, careful = max(1, count // 2), True
 
-    def _feed(self, executor: Executor, most: int, size: int, died: type[BaseException]) -> None:
+    def _feed(
+        self, executor: Executor, most: int, size: Callable[[], int], died: type[BaseException]
+    ) -> None:
         """Keep `most` chunks running until none is left, or one is lost with its worker."""
 
         def finished(chunk: list[Work], future: Future[list[list[PairScore]]]) -> None:
@@ -183,7 +193,7 @@ class Dispatcher:
         while True:
             # The chunks shrink towards the end, so that all workers finish together.
             while self._running < most and not self._lost:
-                if not (chunk := self._take(max(1, min(size, len(self._waiting) // most)))):
+                if not (chunk := self._take(max(1, min(size(), len(self._waiting) // most)))):
                     break
                 try:
                     executor.submit(job, chunk).add_done_callback(partial(post, chunk))

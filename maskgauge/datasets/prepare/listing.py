@@ -56,27 +56,26 @@ def list_files(root: Path, roots: Collection[Path], patterns: Sequence[str]) -> 
     """List every image, readable or not, that is outside the other `roots` and fits a pattern."""
     images: list[tuple[str, Path]] = []
     by_products: list[Path] = []
-    for below, paths in _walk(root, "", set(roots)):
-        names = {path.name for path in paths}
-        stems = {name: stem(name) for name in names}
+    for folder, below, listed in _walk(root, "", set(roots)):
+        stems, names = {name: stem(name) for name in listed}, set(listed)
         masks = {stems[name] for name in names if not name.endswith((".npz", ".pkl"))}
-        sidecars = {path.name: _SIDECAR.sub("", path.name) for path in paths if is_sidecar(path)}
-        headers = {stems[name] for name in names if _HEADER.search(name)}
+        others = [name for name in listed if not ending(name)]
+        sidecars = {name: _SIDECAR.sub("", name) for name in others if is_sidecar(folder / name)}
+        headers = {stems[name] for name in names if sidecars and _HEADER.search(name)}
         data_is_named_otherwise = not headers.issubset(sidecars.values())
-        for path in paths:
-            name = stems[path.name]
-            if path.name in sidecars:
-                if not data_is_named_otherwise and sidecars[path.name] not in headers:
-                    images.append((below + sidecars[path.name], path))
+        for name, case in stems.items():
+            if name in sidecars:
+                if not data_is_named_otherwise and sidecars[name] not in headers:
+                    images.append((below + sidecars[name], folder / name))
             elif (
-                _BY_PRODUCT.search(below + path.name)
-                or (path.name == "progress.png" and _is_fold(path.parent, names))
-                or (path.suffix == ".npz" and name in masks and f"{path.stem}.pkl" in names)
-                or (path.suffix == ".pkl" and (name in masks or f"{path.stem}.npz" in names))
+                _BY_PRODUCT.search(below + name)
+                or (name == "progress.png" and _is_fold(folder, names))
+                or (name.endswith(".npz") and case in masks and f"{name[:-4]}.pkl" in names)
+                or (name.endswith(".pkl") and (case in masks or f"{name[:-4]}.npz" in names))
             ):
-                by_products.append(path)
-            elif ending(path.name) or unreadable_ending(path.name):
-                images.append((below + name, path))
+                by_products.append(folder / name)
+            elif ending(name) or unreadable_ending(name):
+                images.append((below + case, folder / name))
     if not images:
         raise InputError(f"{root} holds no NIfTI, NRRD, MetaImage, PNG, TIFF or other image file")
     chosen = ((pattern, list(_fitting(pattern, root, images))) for pattern in patterns)
@@ -87,20 +86,21 @@ def list_files(root: Path, roots: Collection[Path], patterns: Sequence[str]) -> 
     return Listing(root=root, files=files, by_products=by_products, pattern=pattern)
 
 
-def _walk(folder: Path, below: str, above: set[Path]) -> Iterator[tuple[str, list[Path]]]:
+def _walk(folder: Path, below: str, above: set[Path]) -> Iterator[tuple[Path, str, list[str]]]:
     """Yield each folder's files. Links are followed, but not in a circle."""
     try:
         with os.scandir(folder) as found:
             entries = sorted((entry.name, entry.is_dir()) for entry in found)
     except OSError as error:
         raise InputError(f"{folder}: {error.strerror}") from error
-    files, folders = [], []
+    files: list[str] = []
+    folders: list[str] = []
     for name, is_folder in entries:
         if not name.startswith(".") and name != "__MACOSX":
             is_image = not is_folder or name.lower().endswith((".zarr", ".n5"))
-            (files if is_image else folders).append(folder / name)
-    yield unicodedata.normalize("NFC", below), files
-    for path in folders:
+            (files if is_image else folders).append(name)
+    yield folder, unicodedata.normalize("NFC", below), files
+    for path in map(folder.joinpath, folders):
         if (real := path.resolve()) not in above:
             yield from _walk(path, f"{below}{path.name}/", above | {real})
 

@@ -309,6 +309,8 @@ def _methods(predictions: Predictions) -> dict[str, Path]:
         methods = {str(name): Path(place) for name, place in predictions.items()}
     else:
         places = [predictions] if isinstance(predictions, str | os.PathLike) else list(predictions)
+        if not all(isinstance(place, str | os.PathLike) for place in places):
+            raise InputError("the reference is a path, so the predictions must be paths too")
         paths = [Path(place) for place in places]
         parts = [Path(os.path.normpath(path.absolute())).parts for path in paths]
         if len(set(parts)) < len(parts):
