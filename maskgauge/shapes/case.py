@@ -93,6 +93,10 @@ class Case:
             The masks' shape. By default it leaves two voxels beyond the shapes.
         spacing
             In the shapes' unit and the array's axis order. 1 by default.
+
+        Returns
+        -------
+        Case
         """
         shapes = (reference, prediction)
         if not all(isinstance(one, Shape) for one in shapes):
@@ -157,6 +161,10 @@ class Case:
         lesions
             How to match the shapes' connected parts. Dilation, dust and bridges work on voxels,
             so with those there is no true value. Nor is there for the family ``outline``.
+
+        Returns
+        -------
+        TrueValue or None
         """
         if of not in get_args(Of):
             raise unknown("truth", of, get_args(Of))

@@ -127,17 +127,16 @@ class Family:
     """A kind of random pair, in 2D and 3D."""
 
     kind: Literal["smooth", "cornered", "thin"]
-    description: str
     build: Callable[[_Plan], tuple[Shape, Shape]]
 
 
 FAMILIES = {
-    "ball": Family(kind="smooth", description="offset discs or balls", build=_balls),
-    "shell": Family(kind="smooth", description="offset annuli or shells", build=_shells),
-    "ellipsoid": Family(kind="smooth", description="ellipses or ellipsoids", build=_ellipsoids),
-    "box": Family(kind="cornered", description="rotated rectangles or boxes", build=_boxes),
-    "capsule": Family(kind="thin", description="capsules a few voxels thick", build=_capsules),
-    "island": Family(kind="smooth", description="a ball and a stray island", build=_islands),
+    "ball": Family(kind="smooth", build=_balls),
+    "shell": Family(kind="smooth", build=_shells),
+    "ellipsoid": Family(kind="smooth", build=_ellipsoids),
+    "box": Family(kind="cornered", build=_boxes),
+    "capsule": Family(kind="thin", build=_capsules),
+    "island": Family(kind="smooth", build=_islands),
 }
 _SIZES = {2: (8.0, 30.0), 3: (8.0, 14.0)}
 
@@ -156,18 +155,23 @@ def random_case(
 
     Parameters
     ----------
-    family
+    family : str
         A key of `FAMILIES`.
-    anisotropic
+    seed, ndim : int
+    anisotropic : bool
         Draw a spacing of 0.7 to 1, with one axis 1.5 to 3.5 times coarser. Otherwise it is 1.
-    size
+    size : float, optional
         The reference's nominal radius, in the spacing's unit. By default it is drawn from 8 to 30
         in 2D and from 8 to 14 in 3D.
-    spacing
+    spacing : sequence of float, optional
         A spacing to use in place of the drawn one.
-    phase
+    phase : float, optional
         How far the reference's centre lies past a voxel centre along every axis, in voxels. By
         default it is drawn for each axis.
+
+    Returns
+    -------
+    Case
 
     Examples
     --------

@@ -21,6 +21,11 @@ UNIT_BALL = {1: 2.0, 2: math.pi, 3: 4 * math.pi / 3}
 class Ball(Shape):
     """A disc or a ball.
 
+    Parameters
+    ----------
+    centre : sequence of 2 or 3 floats
+    radius : float
+
     Examples
     --------
     >>> int(Ball(centre=(20, 19), radius=6).rasterize((40, 40), (1, 1)).sum())
@@ -51,7 +56,18 @@ class Ball(Shape):
 
 @dataclass(frozen=True, kw_only=True)
 class Shell(Shape):
-    """An annulus or a hollow ball. Its mask is the outer ball's less the hole's."""
+    """An annulus or a hollow ball. Its mask is the outer ball's less the hole's.
+
+    Parameters
+    ----------
+    centre : sequence of 2 or 3 floats
+    radius, hole_radius : float
+
+    Examples
+    --------
+    >>> Shell(centre=(0, 0), radius=5, hole_radius=4).volume / math.pi
+    9.0
+    """
 
     centre: Sequence[float]
     radius: float
@@ -115,10 +131,18 @@ class _Turned(Shape):
 
 @dataclass(frozen=True, kw_only=True)
 class Ellipsoid(_Turned):
-    """An ellipse or an ellipsoid with semi-axes `radii` about `centre`.
+    """An ellipse or an ellipsoid.
 
-    In 2D, `rotation` is an angle in radians, from the first axis towards the second. In 3D it is
-    a rotation vector: the axis, scaled by the angle.
+    Parameters
+    ----------
+    centre, radii : sequence of 2 or 3 floats
+    rotation : float or sequence of 3 floats, optional
+        In 2D, radians from the first axis towards the second. In 3D, the axis times the angle.
+
+    Examples
+    --------
+    >>> Ellipsoid(centre=(0, 0), radii=(2, 4), rotation=0.4).volume / math.pi
+    8.0
     """
 
     radii: Sequence[float]
@@ -147,7 +171,19 @@ class Ellipsoid(_Turned):
 
 @dataclass(frozen=True, kw_only=True)
 class Box(_Turned):
-    """A rectangle or a box with whole side lengths `sides`, turned like an `Ellipsoid`."""
+    """A rectangle or a box, with whole side lengths.
+
+    Parameters
+    ----------
+    centre, sides : sequence of 2 or 3 floats
+    rotation : float or sequence of 3 floats, optional
+        As for `Ellipsoid`.
+
+    Examples
+    --------
+    >>> Box(centre=(0, 0, 0), sides=(2, 3, 4)).volume
+    24.0
+    """
 
     sides: Sequence[float]
 
@@ -184,7 +220,18 @@ class Box(_Turned):
 
 @dataclass(frozen=True, kw_only=True)
 class Capsule(Shape):
-    """All points within `radius` of the segment from `start` to `end`."""
+    """All points within `radius` of the segment from `start` to `end`.
+
+    Parameters
+    ----------
+    start, end : sequence of 2 or 3 floats
+    radius : float
+
+    Examples
+    --------
+    >>> Capsule(start=(0, 0), end=(0, 9), radius=2).bounds[1].tolist()
+    [2.0, 11.0]
+    """
 
     start: Sequence[float]
     end: Sequence[float]
@@ -227,7 +274,17 @@ class Capsule(Shape):
 
 @dataclass(frozen=True, kw_only=True)
 class Union(Shape):
-    """Several shapes that do not touch, such as an organ and a stray island."""
+    """Several shapes that do not touch, such as an organ and a stray island.
+
+    Parameters
+    ----------
+    members : sequence of Shape
+
+    Examples
+    --------
+    >>> Union(members=[Box(centre=(0, at), sides=(2, 2)) for at in (0, 5)]).volume
+    8.0
+    """
 
     members: Sequence[Shape]
 

@@ -57,6 +57,14 @@ class Suite:
 def suite(name: str) -> Suite:
     """Return the suite of a name in `SUITES`.
 
+    Parameters
+    ----------
+    name : str
+
+    Returns
+    -------
+    Suite
+
     Examples
     --------
     >>> [case.name for case in suite("published").cases]

@@ -40,8 +40,7 @@ class Truth:
         tolerance: float = TOLERANCE,
     ) -> None:
         self._shapes, self._voxel, self._image, self._tolerance = shapes, voxel, image, tolerance
-        self._answers: dict[tuple[object, ...], TrueValue] = {}
-        self._sizes: dict[tuple[Of, _Sources], float] = {}
+        self._answers: dict[tuple[object, ...], tuple[float, TrueValue]] = {}
 
     def value(self, metric: Metric, of: Of, *, pooled: bool = False) -> TrueValue:
         """Return `metric` of the filled shapes or of their boundaries."""
@@ -55,8 +54,9 @@ class Truth:
         def each(question: _Question, number: float) -> list[TrueValue]:
             return [self._ask(of, (side,), question, number) for side in sides]
 
-        def together(terms: list[TrueValue]) -> TrueValue:
-            sizes = [self._sizes[of, (side,)] for side in sides]
+        def together(question: _Question, number: float) -> TrueValue:
+            terms = each(question, number)
+            sizes = [self._answers[of, (side,), question, number][0] for side in sides]
             return combine(lambda *x: np.dot(x, sizes) / sum(sizes), *terms)
 
         def ranked(share: float) -> TrueValue:
@@ -75,9 +75,9 @@ class Truth:
             case "phd":
                 return ranked(number)
             case "nsd":
-                return together(each("share", number))
+                return together("share", number)
             case "assd" | "asd":
-                return together(each("moment", 1))
+                return together("moment", 1)
             case "mhd":
                 return _apply(max, each("moment", 1))
             case "masd":
@@ -85,9 +85,9 @@ class Truth:
             case "ahd":
                 return _apply(sum, each("moment", 1))
             case "mse":
-                return together(each("moment", 2))
+                return together("moment", 2)
             case "rmse":
-                return combine(math.sqrt, together(each("moment", 2)))
+                return combine(math.sqrt, together("moment", 2))
             case "hd-squared":
                 return combine(lambda distance: distance**2, ranked(1))
             case "chamfer-squared":
@@ -103,9 +103,8 @@ class Truth:
         key = (of, sources, question, number)
         if key not in self._answers:
             legs = tuple((self._shapes[side], self._shapes[1 - side]) for side in sources)
-            found = _answer(legs, of, self._voxel, self._tolerance, question, number)
-            self._sizes[of, sources], self._answers[key] = found
-        return self._answers[key]
+            self._answers[key] = _answer(legs, of, self._voxel, self._tolerance, question, number)
+        return self._answers[key][1]
 
     def _corner(self, of: Of, side: int) -> TrueValue | None:
         """The largest distance to a filled convex shape, where a few points decide it.
