@@ -109,7 +109,7 @@ class Convention:
         chosen = {field: getattr(self, field) for field in CHOICES}
         return signature(**chosen).removesuffix(" target=same")
 
-    @property
+    @cached_property
     def search(self) -> tuple[str, str, str, str]:
         """The choices that decide the two lists of distances. The others weight and reduce them."""
         return self.points, self.edge, self.distance, self.target

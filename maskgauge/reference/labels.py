@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain
 from operator import add, index
 from typing import Any, Literal, NamedTuple, TypeVar
@@ -18,6 +18,7 @@ from maskgauge.core.pair import MaskPair
 from maskgauge.core.signature import label_signature
 from maskgauge.core.values import Values
 from maskgauge.core.voxels import LABEL_ROUNDING
+from maskgauge.reference.distances import once
 from maskgauge.reference.jit.threads import each
 from maskgauge.reference.measure import Metrics, Request, margin_for
 from maskgauge.reference.measurement import Measurement, squeezed
@@ -74,7 +75,7 @@ class LabelMap:
         labels = sorted(label for label in rows if label is not None and label != self.background)
         return replace(self, rows={label: sorted({*rows[label]}) for label in labels})
 
-    @cached_property
+    @once
     def corners(self) -> list[tuple[list[int], list[int]]]:
         """The low and high corners of each row of `boxes`."""
         return list(zip(self.boxes.low.tolist(), self.boxes.high.tolist(), strict=True))

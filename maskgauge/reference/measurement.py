@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import compress
 
 import numpy as np
@@ -14,7 +13,7 @@ from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MaskPair
 from maskgauge.core.values import Farthest
 from maskgauge.core.voxels import whole_numbers
-from maskgauge.reference.distances import Directed, Floats
+from maskgauge.reference.distances import Directed, Floats, once
 from maskgauge.reference.jit.threads import each
 from maskgauge.reference.mesh.distances import SurfaceSide, on_surfaces
 from maskgauge.reference.mesh.surfaces import marched
@@ -29,6 +28,7 @@ from maskgauge.reference.voxels.packing import read_mask
 Side = LatticeSide | SurfaceSide
 
 _SURFACES = {"mesh": marched, "subvoxel": estimated}
+_ROLES = ("reference", "prediction")
 _PLAIN = Context()
 _HEAVY_BYTES = 4_000_000  # below this, starting a thread costs more than it saves
 
@@ -52,21 +52,21 @@ class Measurement:
         self._voxel = given.spacing if len(given.spacing) == 3 else pair.spacing
         self._arrays = masks = [pair.reference, pair.prediction]
         if context.lesions.values == "instances":
-            self._arrays = list(map(whole_numbers, masks, ["reference", "prediction"]))
+            self._arrays = list(map(whole_numbers, masks, _ROLES))
             masks = [array != 0 for array in self._arrays]
         self._shape = pair.reference.shape
         self._spacing = pair.spacing
         first, second = each(
-            lambda named: read_mask(*named),
-            [(masks[0], "reference"), (masks[1], "prediction")],
+            lambda side: read_mask(masks[side], _ROLES[side]),
+            (0, 1),
             heavy=pair.reference.nbytes > _HEAVY_BYTES,
         )
         self.empty_masks = first.empty + second.empty
         self._masks = in_one_box(first, second, len(self._shape))
         self._sides: dict[tuple[str, ...], Sequence[Side]] = {}
-        self._distances: dict[tuple[str, ...], tuple[Directed, Directed]] = {}
+        self._distances: dict[tuple[object, str], tuple[Directed, Directed]] = {}
 
-    @cached_property
+    @once
     def counts(self) -> Counts:
         """The voxel counts."""
         reference, prediction = (mask.words for mask in self._masks)
@@ -103,7 +103,7 @@ class Measurement:
 
     def distances(self, convention: Convention) -> tuple[Directed, Directed]:
         """Return the weighted distances from the reference, and from the prediction."""
-        key = (*convention.search, convention.weights)
+        key = convention.search, convention.weights
         if key not in self._distances:
             from_ref, from_pred = (
                 Directed(
@@ -140,7 +140,7 @@ class Measurement:
     def _shift(self) -> Floats:
         return np.multiply(self._context.corner or 0, self._spacing)
 
-    @cached_property
+    @once
     def _regions(self) -> Regions:
         context = self._context._replace(image=self._image)
         first, second = self._arrays

@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from maskgauge.core.convention import Percentile
 from maskgauge.reference.distances import Directed, Floats
 
@@ -19,7 +17,7 @@ def partial_rank(fraction: float, count: int) -> int:
 def quantile(side: Directed, share: float, rule: Percentile) -> float:
     """Return the distance below which `share` (0 to 1) of a non-empty list lies."""
     if side.weights is not None:
-        return _weighted(side.distances, side.weights, share, rule)
+        return _weighted(*side.cumulative, side.weights, share, rule)
     last, rank = side.count - 1, share * side.count * (1 + _ROUNDING)
     match rule:
         case "linear":
@@ -42,38 +40,31 @@ def _at_position(side: Directed, position: float) -> float:
     above = math.ceil(position) - side.zeros
     if above < 0:
         return 0.0
-    ascending = np.sort(side.distances)  # np.partition is several times slower on so many ties.
-    upper, short = float(ascending[above]), math.ceil(position) - position
+    upper, short = float(side.ascending[above]), math.ceil(position) - position
     if not short:
         return upper
-    lower = float(ascending[above - 1]) if above else 0.0
+    lower = float(side.ascending[above - 1]) if above else 0.0
     return upper - short * (upper - lower)
 
 
-def _weighted(distances: Floats, weights: Floats, share: float, rule: Percentile) -> float:
-    # Most distances are often 0. One of those points stands for all, and only the rest are sorted.
-    touching = distances == 0
-    apart = np.flatnonzero(~touching)
-    first = np.flatnonzero(touching)[:1]
-    order = np.concatenate([first, apart[np.argsort(distances[apart])]])
-    reached = weights[order]
-    reached[: len(first)] = (weights * touching).sum()
-    reached = np.cumsum(reached)
+def _weighted(
+    ascending: Floats, reached: Floats, weights: Floats, share: float, rule: Percentile
+) -> float:
     total = float(reached[-1])
 
     def first_to_reach(weight: float) -> int:
-        return int(np.searchsorted(reached, weight * (1 - _ROUNDING)))
+        return int(reached.searchsorted(weight * (1 - _ROUNDING)))
 
     if rule == "inverse-cdf":
-        return float(distances[order[-1 if share == 1 else first_to_reach(share * total)]])
+        return float(ascending[-1 if share == 1 else first_to_reach(share * total)])
     # The mean of the inverse CDF over a window as wide as the lightest point, slid from the first
     # point to the last. For equal weights that is the usual interpolation, and the order of tied
     # distances cannot change it.
     window = float(weights.min())
     end = share * (total - window) + window
     index = first_to_reach(end)
-    upper = float(distances[order[index]])
+    upper = float(ascending[index])
     if index == 0:
         return upper
     short = min(max(1 - (end - float(reached[index - 1])) / window, 0.0), 1.0)
-    return upper - short * (upper - float(distances[order[index - 1]]))
+    return upper - short * (upper - float(ascending[index - 1]))

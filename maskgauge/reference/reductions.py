@@ -21,12 +21,11 @@ def reduce(
     metric: Metric, convention: Convention, from_ref: Directed, from_pred: Directed
 ) -> float:
     """Return a distance metric. Only the convention's percentile, directions and nsd are used."""
-    chosen = {None: [from_ref, from_pred], "from-ref": [from_ref], "from-pred": [from_pred]}
-    sides = chosen[metric.direction]
-    if not any(side.count for side in sides):
-        return math.nan
+    sides = [from_ref, from_pred]
+    if metric.direction:
+        sides = [sides[metric.direction == "from-pred"]]
     if not (from_ref.count and from_pred.count):
-        return cast(float, metric.row.miss)
+        return cast(float, metric.row.miss) if sides[0].count or sides[-1].count else math.nan
 
     match metric.kind, None if metric.parameter is None else float(metric.parameter):
         case "hd", None:
@@ -44,7 +43,7 @@ def reduce(
                 return sum(_within(side, tolerance) / side.weight for side in sides) / len(sides)
             return sum(_within(side, tolerance) for side in sides) / _weight(sides)
         case "assd" | "asd", _:
-            return sum(side.total(side.distances) for side in sides) / _weight(sides)
+            return sum(side.summed for side in sides) / _weight(sides)
         case "mhd", _:
             return max(map(_mean, sides))
         case "masd", _:
@@ -67,11 +66,11 @@ def _weight(sides: list[Directed]) -> float:
 
 
 def _largest(sides: list[Directed]) -> float:
-    return max(float(side.distances.max(initial=0.0)) for side in sides)
+    return max(sides[0].largest, sides[-1].largest)
 
 
 def _mean(side: Directed) -> float:
-    return side.total(side.distances) / side.weight
+    return side.summed / side.weight
 
 
 def _squares(side: Directed) -> float:

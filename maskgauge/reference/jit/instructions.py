@@ -65,14 +65,6 @@ def leading_zeros(typing: Any, word: Any) -> Any:
 
 
 @intrinsic
-def as_integer(typing: Any, number: Any) -> Any:
-    """Return a float's bits. They sort as non-negative floats do, and their minimum vectorizes."""
-    return types.int64(types.float64), lambda _, builder, __, numbers: builder.bitcast(
-        numbers[0], _WORD
-    )
-
-
-@intrinsic
 def add_row(typing: Any, target: Any, row: Any, source: Any, other: Any, scale: Any) -> Any:
     """Do ``target[row] += scale * source[other]`` on contiguous rows of `ROW`, unchecked.
 

@@ -46,7 +46,7 @@ def threads() -> int:
 def each(function: Callable[[Item], Result], items: Sequence[Item], *, heavy: bool) -> list[Result]:
     """Map `function` over `items`, on several threads if the work is `heavy`."""
     if not heavy or (count := min(allowed := threads(), len(items))) <= 1:
-        return [function(item) for item in items]
+        return list(map(function, items))
     waiting = enumerate(items)
     results: list[Any] = [None] * len(items)
     errors: dict[int, Exception] = {}

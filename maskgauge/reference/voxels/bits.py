@@ -1,6 +1,6 @@
 """Sets of lattice points, one bit a point, in the box that a pair of masks shares."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +12,7 @@ from maskgauge.reference.voxels.packing import Packed, Triple, Words
 Indices = NDArray[np.int32]
 
 
-@dataclass(frozen=True, eq=False)
-class Bits:
+class Bits(NamedTuple):
     """Points in a box that has background all round its rim.
 
     Attributes
@@ -48,22 +47,30 @@ class Bits:
 
 def in_one_box(first: Packed, second: Packed, ndim: int) -> tuple[Bits, Bits]:
     """Crop two masks to the box that holds both, plus a rim."""
-    if first.empty and second.empty:
+    corners = first.low, first.high, second.low, second.high
+    one, other, origin = _cropped(first.words, second.words, corners, ndim - 2)
+    return Bits(one, origin), Bits(other, origin)
+
+
+@kernel
+def _cropped(
+    first: Words, second: Words, corners: tuple[Triple, Triple, Triple, Triple], rim: int
+) -> tuple[Words, Words, Triple]:
+    """Copy whole words, so that the box starts at a multiple of 64 and no bit moves."""
+    a, b, c, d = corners
+    z0, y0, x0 = min(a[0], c[0]), min(a[1], c[1]), min(a[2], c[2])
+    z1, y1, x1 = max(b[0], d[0]), max(b[1], d[1]), max(b[2], d[2])
+    if not z1:  # both are empty
         z0, y0, x0, z1, y1, x1 = 0, 0, 0, 1, 1, 1
-    else:
-        z0, y0, x0 = map(min, first.low, second.low)
-        z1, y1, x1 = map(max, first.high, second.high)
-    rim = ndim - 2
     left = (x0 - 1) // 64
-    w0, w1 = x0 // 64, (x1 + 63) // 64
     shape = (z1 - z0 + 2 * rim, y1 - y0 + 2, x1 // 64 + 1 - left)
-
-    def cropped(mask: Packed) -> Bits:
-        words = np.zeros(shape, np.uint64)
-        words[rim : shape[0] - rim, 1:-1, w0 - left : w1 - left] = mask.words[z0:z1, y0:y1, w0:w1]
-        return Bits(words, (z0 - rim, y0 - 1, 64 * left))
-
-    return cropped(first), cropped(second)
+    one, other = np.zeros(shape, np.uint64), np.zeros(shape, np.uint64)
+    for z in range(z0, z1):
+        for y in range(y0, y1):
+            for w in range(x0 // 64, (x1 + 63) // 64):
+                at = np.uint64(z - z0 + rim), np.uint64(y - y0 + 1), np.uint64(w - left)
+                one[at], other[at] = first[z, y, w], second[z, y, w]
+    return one, other, (z0 - rim, y0 - 1, 64 * left)
 
 
 @kernel

@@ -1,6 +1,6 @@
 """Distances between sets of voxel centres or voxel corners."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,7 @@ from maskgauge.reference.voxels.nearest import NORMS, nearest, nearest_point
 _HEAVY_WORDS, _HUGE_WORDS = 4_000, 200_000  # fewer are not worth a thread: to search, to outline
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class LatticeSide:
+class LatticeSide(NamedTuple):
     """The distances from the points `indices` of `mask` to the points of `target`."""
 
     distances: Floats
@@ -55,7 +54,7 @@ def on_lattice(
     convention: Convention,
 ) -> list[LatticeSide]:
     """Return the distances from each mask. Filled masks list only the voxels outside the other."""
-    steps = (spacing[0] if len(spacing) == 3 else 1.0, spacing[-2], spacing[-1])
+    steps = (spacing[0], spacing[-2], spacing[-1])  # an image has no use for the first
     open_in = shape if convention.edge == "open" else None
 
     def outline(mask: Bits, points: str) -> Bits:
@@ -75,13 +74,7 @@ def on_lattice(
         if convention.target == "filled":  # a point inside the other mask is its own nearest
             target = Bits(target.words | own.words & other.words, target.origin)
         indices = own.indices()
-        return LatticeSide(
-            distances=nearest(indices, target, steps, convention.distance),
-            indices=indices,
-            mask=mask,
-            target=target,
-            steps=steps,
-            convention=convention,
-        )
+        distances = nearest(indices, target, steps, convention.distance)
+        return LatticeSide(distances, indices, mask, target, steps, convention)
 
     return each(search, [0, 1], heavy=words > _HEAVY_WORDS)

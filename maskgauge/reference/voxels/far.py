@@ -13,18 +13,20 @@ from numpy.typing import NDArray
 
 from maskgauge.reference.distances import Floats
 from maskgauge.reference.jit.compiled import inline, kernel
-from maskgauge.reference.jit.instructions import as_integer, equal_bits, trailing_zeros
+from maskgauge.reference.jit.instructions import equal_bits, trailing_zeros
 from maskgauge.reference.jit.vectors import Vector
 from maskgauge.reference.voxels.bits import Indices, count_shared
 from maskgauge.reference.voxels.packing import Triple, Words
 
 Keys = NDArray[np.int64]
+Single = np.float32
 
 _FLAGS = 6
 _PACKET = 32  # queries that are tried together
-_FEW, _SOME = 16, 128  # targets that are cheaper to try than to filter: always, and for one packet
+_FEW, _SOME = 24, 256  # targets that are cheaper to try than to filter: always, and for one packet
 _DEEPEST = 128  # each split halves one of three sides, none longer than 2**32
-_SLACK = 1 + 1e-12  # keeps a target that rounding could make the nearest
+# These keep a target that float32 rounding could hide.
+_SLACK, _UNDERFLOW = Single(1 + 4e-6), Single(1e-30)
 
 
 def layout(words: Words) -> tuple[int, int]:
@@ -70,12 +72,6 @@ def _place(key: int, starts: tuple[int, int]) -> Triple:
     return key >> plane, (key & (1 << plane) - 1) >> row, (key & (1 << row) - 1) >> _FLAGS
 
 
-@inline
-def _square(z: float, y: float, x: float, steps: Vector) -> float:
-    z, y, x = z * steps[0], y * steps[1], x * steps[2]
-    return z * z + y * y + x * x
-
-
 @kernel
 def search_far(
     points: Indices,
@@ -93,7 +89,12 @@ def search_far(
     for n, at in enumerate(chosen):
         z, y, x = np.int64(points[0, at]), np.int64(points[1, at]), np.int64(points[2, at])
         queries[n] = z << starts[0] | y << starts[1] | x << _FLAGS
-    needed, packet = np.empty(len(targets) + 64, np.uint8), np.empty(4 * _PACKET)
+    room = len(targets) + 64  # they are read 64 at a time
+    needed, squares, packet = (
+        np.empty(room, np.uint8),
+        np.empty(room, Single),
+        np.empty(4 * _PACKET),
+    )
     pending = np.empty((_DEEPEST, 3), np.int64)
     pending[0, 0], pending[0, 1], pending[0, 2] = 0, len(queries), len(targets)
     depth = 1
@@ -102,7 +103,7 @@ def search_far(
         first, last, kept = pending[depth, 0], pending[depth, 1], pending[depth, 2]
         low, high = _box(queries, first, last, starts)
         if kept > _FEW:
-            _mark_needed(targets, kept, low, high, starts, steps, needed)
+            _mark_needed(targets[:kept], low, high, starts, steps, squares, needed)
             kept = _to_front(targets, kept, needed)
         if kept <= _FEW or (last - first <= _PACKET and kept <= _SOME) or low == high:
             for start in range(first, last, _PACKET):
@@ -141,37 +142,55 @@ def _box(keys: Keys, first: int, last: int, starts: tuple[int, int]) -> tuple[Tr
 @kernel
 def _mark_needed(
     targets: Keys,
-    count: int,
     low: Triple,
     high: Triple,
     starts: tuple[int, int],
     steps: Vector,
+    squares: NDArray[np.float32],
     needed: NDArray[np.uint8],
 ) -> None:
-    """Mark those of the first `count` targets that can be nearest to a point of the box.
+    """Mark the targets that can be nearest to a point of the box.
 
     A target is not needed if the whole box is nearer to one of its neighbours, or to the champion:
-    the target nearest to the box's middle.
+    the target nearest to the box's middle. float32 is twice as fast, and only ever keeps too many.
     """
-    mz, my, mx = (low[0] + high[0]) / 2, (low[1] + high[1]) / 2, (low[2] + high[2]) / 2
-    # Any target is a valid champion, so its index may overwrite the low bits of its distance.
-    best = as_integer(np.inf)
-    for i in range(count):
+    unit = max(steps)
+    sz, sy, sx = Single(steps[0] / unit), Single(steps[1] / unit), Single(steps[2] / unit)
+    nz, ny, nx = high[0] - low[0], high[1] - low[1], high[2] - low[2]
+    mz, my, mx = low[0] + nz // 2, low[1] + ny // 2, low[2] + nx // 2
+    oz, oy, ox = Single(nz % 2 / 2), Single(ny % 2 / 2), Single(nx % 2 / 2)
+    for i in range(len(targets)):
         z, y, x = _place(targets[i], starts)
-        best = min(best, as_integer(_square(z - mz, y - my, x - mx, steps)) & ~0xFFFFFFFF | i)
-    cz, cy, cx = _place(targets[best & 0xFFFFFFFF], starts)
-    bound = _square(cz - mz, cy - my, cx - mx, steps)
-    hz, hy = (high[0] - low[0]) * steps[0] ** 2, (high[1] - low[1]) * steps[1] ** 2
-    hx = (high[2] - low[2]) * steps[2] ** 2
-    for i in range(count):
-        key = targets[i]
-        z, y, x = _place(key, starts)
-        gain = hz * abs(float(z) - cz) + hy * abs(float(y) - cy) + hx * abs(float(x) - cx)
-        beaten = (bound + gain) * _SLACK < _square(z - mz, y - my, x - mx, steps)
-        beaten |= (z > high[0]) & (key & 1 != 0) | (z < low[0]) & (key & 2 != 0)
-        beaten |= (y > high[1]) & (key & 4 != 0) | (y < low[1]) & (key & 8 != 0)
-        beaten |= (x > high[2]) & (key & 16 != 0) | (x < low[2]) & (key & 32 != 0)
-        needed[i] = not beaten
+        dz, dy, dx = _single(z - mz) - oz, _single(y - my) - oy, _single(x - mx) - ox
+        dz, dy, dx = dz * sz, dy * sy, dx * sx
+        squares[i] = dz * dz + dy * dy + dx * dx
+    bits = squares.view(np.uint32)  # they sort as the squares do, and their minimum vectorizes
+    least, champion = bits[0], 0
+    for i in range(len(targets)):
+        least = min(least, bits[i])
+    while not equal_bits(bits, champion, least):
+        champion += 64
+    champion += trailing_zeros(equal_bits(bits, champion, least))
+    cz, cy, cx = _place(targets[champion], starts)
+    bound = squares[champion] + _UNDERFLOW
+    hz, hy, hx = Single(nz) * sz * sz, Single(ny) * sy * sy, Single(nx) * sx * sx
+    for i in range(len(targets)):
+        z, y, x = _place(targets[i], starts)
+        gain = hz * abs(_single(z - cz)) + hy * abs(_single(y - cy)) + hx * abs(_single(x - cx))
+        sides = _sides(z, low[0], high[0]) | _sides(y, low[1], high[1]) << 2
+        sides |= _sides(x, low[2], high[2]) << 4
+        needed[i] = (squares[i] <= (bound + gain) * _SLACK) & (np.int32(sides & targets[i]) == 0)
+
+
+@inline
+def _single(number: int) -> Single:
+    return Single(np.int32(number))  # few processors convert vectors of 64 bits
+
+
+@inline
+def _sides(at: int, low: int, high: int) -> np.int32:
+    """Return the flag of the neighbour on whose side the whole box lies, or 0."""
+    return np.int32(np.int32(high - at) < 0) | np.int32(np.int32(at - low) < 0) << 1
 
 
 @kernel
@@ -212,5 +231,6 @@ def _try_all(
                 y - packet[_PACKET + lane],
                 x - packet[2 * _PACKET + lane],
             )
-            square, least = _square(dz, dy, dx, steps), packet[3 * _PACKET + lane]
+            dz, dy, dx = dz * steps[0], dy * steps[1], dx * steps[2]
+            square, least = dz * dz + dy * dy + dx * dx, packet[3 * _PACKET + lane]
             packet[3 * _PACKET + lane] = square if square < least else least

@@ -1,9 +1,8 @@
 """The one pass over a mask: check its values, pack it 64 voxels a word, and find its box."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -21,8 +20,7 @@ _HEAVY_BYTES = 4_000_000  # fewer are not worth a thread
 _UNSIGNED = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64}
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Packed:
+class Packed(NamedTuple):
     """A whole mask as (plane, row, word), and the box of its foreground. An image is one plane."""
 
     words: Words
@@ -55,7 +53,7 @@ def read_mask(mask: NDArray[Any], role: str) -> Packed:
         first, low, high = max(first, other), _each(min, low, start), _each(max, high, stop)
     if mask.dtype != bool and first >= 0 and not (uniform and is_label(values[first])):
         return read_mask(foreground(mask, role), role)
-    packed = Packed(words=words, low=low, high=high)
+    packed = Packed(words, low, high)
     return packed if order == [0, 1, 2] else _in_axis_order(packed, order, volume.shape[2])
 
 
@@ -119,7 +117,9 @@ def _in_axis_order(packed: Packed, order: list[int], width: int) -> Packed:
     if axes[2] != 2:
         if axes[0] == 2:
             words, axes = words.swapaxes(0, 1), [axes[1], axes[0], axes[2]]
-        turned = np.zeros((len(words), width, -(-words.shape[1] // 64)), np.uint64)
+        first = axes[0]  # 0 or 1. The result lies in memory as it will be returned
+        shape = (len(words), width)[:: 1 - 2 * first]
+        turned = np.zeros((*shape, -(-words.shape[1] // 64)), np.uint64).swapaxes(0, first)
         if not packed.empty:
             outer = slice(low[axes[0]], high[axes[0]])
             row, word = low[2] // 64, low[axes[2]] // 64
@@ -128,7 +128,7 @@ def _in_axis_order(packed: Packed, order: list[int], width: int) -> Packed:
             target[...] = _transpose(np.ascontiguousarray(source))[:, : target.shape[1]]
         words, axes = turned, [axes[0], axes[2], 2]
     return Packed(
-        words=words if axes[0] == 0 else words.swapaxes(0, 1),
+        words=np.ascontiguousarray(words.swapaxes(0, axes[0])),
         low=(low[0], low[1], low[2]),
         high=(high[0], high[1], high[2]),
     )
