@@ -15,15 +15,13 @@ from maskgauge.core.values import Farthest
 from maskgauge.core.voxels import whole_numbers
 from maskgauge.reference.distances import Directed, Floats, once
 from maskgauge.reference.jit.threads import each
-from maskgauge.reference.mesh.distances import SurfaceSide, on_surfaces
-from maskgauge.reference.mesh.surfaces import marched
+from maskgauge.reference.mesh.distances import SurfaceSide, marched, on_surfaces
 from maskgauge.reference.overlap import Counts
 from maskgauge.reference.reductions import reduce
 from maskgauge.reference.regions import Context, Regions
 from maskgauge.reference.subvoxel.surface import estimated
-from maskgauge.reference.voxels.bits import count_shared, in_one_box
 from maskgauge.reference.voxels.distances import LatticeSide, on_lattice
-from maskgauge.reference.voxels.packing import read_mask
+from maskgauge.reference.voxels.packing import count_shared, in_one_box, read_mask
 
 Side = LatticeSide | SurfaceSide
 

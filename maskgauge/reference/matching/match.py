@@ -16,7 +16,7 @@ from maskgauge.core.signature import signature
 from maskgauge.core.table import Column, Table, Tabular
 from maskgauge.reference.distances import Floats
 from maskgauge.reference.matching.placements import Integers, Placements
-from maskgauge.reference.percentiles import partial_rank
+from maskgauge.reference.reductions import partial_rank
 from maskgauge.reference.voxels.packing import read_mask
 
 MAX_MATCH_VOXELS = 2**28
@@ -62,8 +62,8 @@ class Match(Tabular):
         return scores
 
     def table(self) -> Table:
-        axes = ["row", "column"] if len(self.offset) == 2 else None
-        axes = axes or [f"axis {axis}" for axis in range(len(self.offset))]
+        count = len(self.offset)
+        axes = ["row", "column"] if count == 2 else [f"axis {axis}" for axis in range(count)]
         metric = Metric(kind="phd", parameter=self.fraction, direction="from-ref")
         return Table(
             label="match",
@@ -89,13 +89,18 @@ def match(
 
     Parameters
     ----------
-    template, edges
+    template, edges : array_like
         2D or 3D masks. Each foreground voxel is a point, so pass outlines, not filled shapes.
-    fraction
+    fraction : float
         The share of the template that must fit, in (0, 1]. Below 1, the rest may be hidden.
-    spacing
+    spacing : float or sequence of float, optional
         The voxel's size along each axis, the same for both masks. The score is in its unit, or in
         voxels without it. Offsets are always in voxels.
+
+    Returns
+    -------
+    Match
+        The best `offset`, its `value` and `ties`, and the `scores` of all.
 
     Raises
     ------
@@ -104,7 +109,8 @@ def match(
 
     References
     ----------
-    Huttenlocher, Klanderman and Rucklidge, Comparing images using the Hausdorff distance, 1993.
+    .. [1] D. P. Huttenlocher, G. A. Klanderman and W. J. Rucklidge, "Comparing images using the
+       Hausdorff distance", IEEE TPAMI 15(9), 1993. :DOI:`10.1109/34.232073`
 
     Examples
     --------

@@ -2,19 +2,20 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from maskgauge.reference.distances import Floats
-from maskgauge.reference.jit.threads import each, threads
+from maskgauge.reference.jit.threads import in_parts
 from maskgauge.reference.matching import transform
 from maskgauge.reference.matching.translations import score_rows, search
-from maskgauge.reference.points.early_break import scattered
+from maskgauge.reference.points.clouds import scattered
 
 Integers = NDArray[np.int64]
 
-_LOOKUPS_WORTH_THREADS = 2**21
+_LOOKUPS_WORTH_THREADS = 2**20
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -49,26 +50,22 @@ class Placements:
 
     def scores(self) -> Floats:
         """Return the score of every placement."""
-        found = transform.exact(self.edges, self.spacing)
-        steps = self._steps(found)
-        starts = found.strides[:2] @ np.indices(self.counts[:2]).reshape(2, -1)
+        squares, strides = transform.exact(self.edges, self.spacing)
+        steps = self._steps(strides)
+        starts = strides[:2] @ np.indices(self.counts[:2]).reshape(2, -1)
         scores = np.empty((len(starts), self.counts[2]))
-        parts = list(zip(*(np.array_split(a, threads()) for a in (starts, scores)), strict=True))
-        each(
-            lambda part: score_rows(found.squares, steps, self.rank, self.spacing[2], *part),
-            parts,
-            heavy=scores.size * len(steps) > _LOOKUPS_WORTH_THREADS,
-        )
+        score = partial(score_rows, squares, steps, self.rank, self.spacing[2])
+        least = 1 + _LOOKUPS_WORTH_THREADS // (self.counts[2] * len(steps))
+        in_parts(lambda low, high: score(starts[low:high], scores[low:high]), len(starts), least)
         return scores.reshape(self.counts)
 
     def _search(
         self, found: transform.Transform, spacing: Floats, cap: float
     ) -> tuple[float, Integers]:
-        tied = np.zeros(self.counts, bool)
-        steps = self._steps(found)
-        square = search(found.squares, found.strides, spacing, steps, self.rank, float(cap), tied)
+        tied, steps = np.zeros(self.counts, bool), self._steps(found[1])
+        square = search(*found, spacing, steps, self.rank, float(cap), tied)
         return square, np.flatnonzero(tied)
 
-    def _steps(self, found: transform.Transform) -> NDArray[np.uint64]:
+    def _steps(self, strides: tuple[int, int, int]) -> NDArray[np.uint64]:
         # Points from all over the template reject a placement sooner than neighbours do.
-        return (self.points @ found.strides)[scattered(len(self.points))].view(np.uint64)
+        return (self.points @ strides)[scattered(len(self.points))].view(np.uint64)

@@ -3,7 +3,6 @@
 A match has a few nanoseconds a pixel to spend, and SciPy's transform takes tens.
 """
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,18 +11,13 @@ from numpy.typing import NDArray
 from maskgauge.reference.distances import Floats
 from maskgauge.reference.jit.compiled import inline, kernel
 
+# The squared distance to the nearest edge from voxel v is ``squares[v @ strides]``.
+Transform = tuple[NDArray[np.uint8] | Floats, tuple[int, int, int]]  # squares, strides
+
 CAP = 255
 SPARE = 64  # entries after the last voxel that may be read
 _REACH = 15  # the longest step whose square is below CAP
 _CACHED = 8192
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Transform:
-    """The squared distance to the nearest edge from voxel v is ``squares[v @ strides]``."""
-
-    squares: NDArray[np.uint8] | Floats
-    strides: tuple[int, int, int]
 
 
 def capped(edges: NDArray[np.bool_]) -> Transform:
@@ -43,7 +37,7 @@ def capped(edges: NDArray[np.bool_]) -> Transform:
         if reach:
             source, target = spread(source, target, margin, stride, reach)
             spread = _spread
-    return Transform(squares=source[margin:], strides=strides)
+    return source[margin:], strides
 
 
 def exact(edges: NDArray[np.bool_], spacing: Floats) -> Transform:
@@ -60,7 +54,7 @@ def exact(edges: NDArray[np.bool_], spacing: Floats) -> Transform:
             _envelope(columns, spacing[1])
             plane[:] = columns.T
     _envelope(volume.reshape(-1, width), spacing[2])
-    return Transform(squares=squares, strides=(height * width, width, 1))
+    return squares, (height * width, width, 1)
 
 
 @kernel
@@ -110,7 +104,7 @@ def _reached(before: Any, after: Any, cost: int) -> Any:
 
 @kernel
 def _sweep(edges: Any, squares: Any, step: float) -> None:
-    """Write the squared distance to the nearest edge in the same column."""
+    """Write the squared distance to the nearest edge in the same column: count down, then up."""
     rows, columns = edges.shape
     away = np.empty(columns)
     for x in range(columns):

@@ -1,21 +1,117 @@
-"""Distances from the points of one contour or mesh to the other contour or mesh itself."""
+"""Masks as contours or meshes, and the distances from the points of one to the other itself."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from maskgauge.core.convention import Convention, Weights
+from maskgauge.core.errors import InputError
 from maskgauge.core.values import Point
 from maskgauge.reference.distances import Floats
+from maskgauge.reference.jit.compiled import kernel
 from maskgauge.reference.jit.threads import each
-from maskgauge.reference.mesh.meshes import centres
+from maskgauge.reference.jit.vectors import Vector
+from maskgauge.reference.mesh.meshes import Mesh, centres, sizes
 from maskgauge.reference.mesh.nearest import nearest_elements
-from maskgauge.reference.mesh.surfaces import Surface
-from maskgauge.reference.voxels.bits import Bits, Indices, count_shared
+from maskgauge.reference.voxels import marching
+from maskgauge.reference.voxels.borders import corner_codes, corners
+from maskgauge.reference.voxels.packing import Bits, Indices, count_shared
 
+_MOST_CELLS = 50_000_000  # keeps the number of every element and tree node within int32
 # Below this many foreground voxels, starting a thread costs more than it saves.
 _HEAVY_VOXELS = {"mesh": 3000, "subvoxel": 300}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Surface:
+    """A closed contour or mesh, in the spacing's unit, with the box's first voxel at 0.
+
+    Attributes
+    ----------
+    mesh
+        What distances are taken to.
+    points
+        Distances are taken from the centres of these elements.
+    sizes
+        The length or area that each of those stands for.
+    """
+
+    mesh: Mesh
+    points: Mesh
+    sizes: Floats
+
+
+def marched(mask: Bits, spacing: tuple[float, ...]) -> Surface:
+    """Return the marching-squares or marching-cubes surface of a mask that is not empty."""
+    cells = boundary_cells(mask).indices()
+    steps = (spacing[0] if mask.ndim == 3 else 0.0, spacing[-2], spacing[-1])
+    mesh = Mesh(*_march(cells, corner_codes(mask, cells), *_pieces(mask.ndim), steps)).in_z_order()
+    return Surface(mesh=mesh, points=mesh, sizes=sizes(*mesh))
+
+
+def boundary_cells(mask: Bits) -> Bits:
+    """Return the cells that the boundary runs through, unless they are too many to mesh."""
+    mixed = corners(mask)
+    if (count := count_shared(mixed.words, mixed.words)) > _MOST_CELLS:
+        raise InputError(
+            f"a mask's boundary runs through {count:,} cells, and a mesh takes at most "
+            f"{_MOST_CELLS:,}: is the mask noise?"
+        )
+    return mixed
+
+
+@cache
+def _pieces(ndim: int) -> tuple[Indices, Indices]:
+    """Return every code's pieces in one array, and where each code's start.
+
+    A piece's vertex lies on an edge of the cell, given as its first voxel's bit and its axis.
+    """
+    table = marching.pieces(ndim, closed=True)
+    places = np.concatenate(table)
+    bits = np.floor(places) @ (4, 2, 1)[-ndim:]
+    axes = (places == 0.5).argmax(axis=2) + 3 - ndim
+    starts = np.cumsum([0, *map(len, table)], dtype=np.int32)
+    return np.stack([bits, axes], axis=2).astype(np.int32), starts
+
+
+@kernel
+def _march(
+    cells: Indices, codes: NDArray[np.uint8], pieces: Indices, starts: Indices, steps: Vector
+) -> tuple[Floats, Indices]:
+    """Return the marching-squares or marching-cubes surface, from the mixed corners.
+
+    Each cell owns the vertices on the edges that leave its first voxel.
+    """
+    ndim, width, height = pieces.shape[1], cells[2].max() + 2, cells[1].max() + 2
+    places, numbers = np.empty(len(codes), np.int64), np.empty((len(codes), 3), np.int32)
+    vertices, count, total = np.empty((ndim * len(codes), 3)), 0, 0
+    for cell in range(len(codes)):
+        z, y, x, code = cells[0, cell], cells[1, cell], cells[2, cell], codes[cell]
+        places[cell] = (z * height + y) * width + x
+        total += starts[code + 1] - starts[code]
+        for axis in range(3 - ndim, 3):
+            if (code ^ code >> (4 >> axis)) & 1:
+                for other in range(3):
+                    index = cells[other, cell] - (0.5 if other == axis else 1.0)
+                    vertices[count, other] = index * steps[other]
+                numbers[cell, axis] = count
+                count += 1
+
+    elements, total = np.empty((total, ndim), np.int32), 0
+    owners = np.zeros(8, np.int64)  # for each voxel of a cell, the cell that it is the first of
+    for cell in range(len(codes)):
+        for piece in range(starts[codes[cell]], starts[codes[cell] + 1]):
+            for corner in range(ndim):
+                bit, axis = pieces[piece, corner, 0], pieces[piece, corner, 1]
+                place = places[cell] + ((bit >> 2) * height + (bit >> 1 & 1)) * width + (bit & 1)
+                while places[owners[bit]] < place:
+                    owners[bit] += 1
+                elements[total, corner] = numbers[owners[bit], axis]
+            total += 1
+    return vertices[:count], elements
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

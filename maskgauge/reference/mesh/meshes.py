@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from maskgauge.reference.distances import Floats
 from maskgauge.reference.jit.compiled import kernel
 from maskgauge.reference.jit.vectors import Vector, along, cross, dot, minus, vector
-from maskgauge.reference.voxels.bits import Indices
+from maskgauge.reference.voxels.packing import Indices
 
 Keys = NDArray[np.int64]
 
@@ -94,6 +94,7 @@ def sizes(vertices: Floats, elements: Indices) -> Floats:
 
 @kernel
 def _z_keys(vertices: Floats, elements: Indices, low: float, high: float, spare: int) -> Keys:
+    """Spread each coordinate's bits to every third place, by shifts that halve, and join them."""
     steps = (2**_BITS - 1) / (high - low) if high > low else 0.0
     keys = np.empty(len(elements), np.int64)
     for element in range(len(elements)):

@@ -15,7 +15,7 @@ from maskgauge.reference.jit.compiled import inline, kernel
 from maskgauge.reference.jit.threads import each
 from maskgauge.reference.jit.vectors import Vector, along, cross, dot, minus, vector
 from maskgauge.reference.mesh.meshes import Keys, Mesh, centres, unit_of
-from maskgauge.reference.voxels.bits import Indices
+from maskgauge.reference.voxels.packing import Indices
 
 Bounds = NDArray[np.float32]
 Box = tuple[float, float, float, float, float, float]
@@ -58,6 +58,7 @@ def nearest_elements(source: Mesh, target: Mesh) -> tuple[Floats, Indices]:
 def _tree(keys: Keys, vertices: Floats, elements: Indices, scale: float) -> tuple[Indices, Bounds]:
     """Return each node's links and box.
 
+    A run of sorted keys is split where their highest bit differs (Lauterbach et al., 2009).
     A leaf's links are its first element and its last + 1. Another's are its first child and 0.
     """
     links = np.empty((2 * len(keys), 2), np.int32)
@@ -113,7 +114,10 @@ def _search(
     squares: Floats,
     found: Indices,
 ) -> None:
-    """Write each point's squared distance, times `scale` squared, and its nearest element."""
+    """Write each point's squared distance, times `scale` squared, and its nearest element.
+
+    Go depth first, nearer child first, into each box that could improve on some point of a packet.
+    """
     packet = np.empty(5 * _PACKET)
     stack = np.empty(_DEEPEST, np.int64)
     frames = np.full((min(_KEPT_FRAMES, len(elements)) * _FRAME, 3), -1.0)

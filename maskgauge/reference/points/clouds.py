@@ -1,4 +1,8 @@
-"""Nearest and farthest distances between two sets of coordinates."""
+"""Nearest and farthest distances between two sets of coordinates.
+
+The farthest point comes from an early-break search (Taha and Hanbury, 2015): a point cannot be the
+farthest once any target lies within the largest distance so far.
+"""
 
 import math
 from collections.abc import Sequence
@@ -7,12 +11,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from maskgauge.core.values import Farthest
 from maskgauge.reference.distances import Floats
-from maskgauge.reference.jit.instructions import BLOCK
+from maskgauge.reference.jit.compiled import kernel
+from maskgauge.reference.jit.instructions import BLOCK, to_block
 from maskgauge.reference.jit.threads import threads
-from maskgauge.reference.points.early_break import advance, in_blocks
 
 _QUERIES_WORTH_THREADS = 4096
 _FEW_REPEATS = 256
@@ -26,7 +31,10 @@ class Cloud:
 
     @cached_property
     def blocks(self) -> Floats:
-        return in_blocks(self.points)
+        """The scattered points as (block, axis, lane). Repeats fill the last block."""
+        blocks = np.empty((-(-len(self.points) // BLOCK), self.points.shape[1], BLOCK))
+        _fill(self.points, _stride(len(self.points)), blocks)
+        return blocks
 
     @cached_property
     def tree(self) -> Any:
@@ -111,3 +119,54 @@ def farthest_pair(clouds: Sequence[Cloud], outlier: Outlier, norm: float) -> Far
     return Farthest(
         reference=ends[outlier.side], prediction=ends[1 - outlier.side], distance=outlier.distance
     )
+
+
+def scattered(count: int) -> NDArray[np.int64]:
+    """Return an order of `count` items in which every stretch samples the whole list evenly."""
+    return np.arange(count) * _stride(count) % count
+
+
+def _stride(count: int) -> int:
+    stride = round(count * (math.sqrt(5) - 1) / 2)
+    while math.gcd(stride, count) > 1:
+        stride += 1
+    return stride
+
+
+@kernel
+def _fill(points: Any, stride: int, blocks: Any) -> None:
+    index = 0
+    for block in range(len(blocks)):
+        for lane in range(BLOCK):
+            for axis in range(points.shape[1]):
+                blocks[block, axis, lane] = points[index, axis]
+            index += stride
+            index -= len(points) if index >= len(points) else 0
+
+
+@kernel
+def advance(
+    sources: Any, targets: Any, norm: float, start: int, end: int, budget: int, bound: float
+) -> tuple[int, int, float]:
+    """Scan the sources from `start` to `end`, or until `budget` blocks have been measured.
+
+    Both sets are in blocks. Return the first source left unscanned, the last to raise `bound`
+    or -1, and the raised bound. Euclidean bounds are squared.
+    """
+    point, farthest, block = np.empty(sources.shape[1]), -1, 0
+    for source in range(start, end):
+        if budget <= 0:
+            return source, farthest, bound
+        for axis in range(len(point)):
+            point[axis] = sources[source // BLOCK, axis, source % BLOCK]
+        nearest = np.inf
+        for _ in range(len(targets)):
+            budget -= 1
+            length = to_block(point, targets, block, norm == 2, norm > 2)
+            if length <= bound:
+                break
+            nearest = min(nearest, length)
+            block = block + 1 if block + 1 < len(targets) else 0
+        else:
+            farthest, bound = source, nearest
+    return end, farthest, bound

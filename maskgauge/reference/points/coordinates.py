@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from maskgauge.core.errors import InputError
+from maskgauge.core.tensors import as_array
 from maskgauge.reference.distances import Floats
 
 _LARGEST = 1e100  # keeps weighted sums of squares inside float64
@@ -14,7 +15,7 @@ def as_numbers(values: ArrayLike, role: str) -> Floats:
     if isinstance(values, np.ma.MaskedArray) and values.mask.any():
         raise InputError(f"the {role} have masked-out values: remove them first")
     try:
-        array = np.asarray(values)
+        array = as_array(values)
     except (TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"the {role} are not an array: {error}") from error
     if array.dtype.kind not in "iuf":

@@ -34,14 +34,14 @@ def measure_points(
 
     Parameters
     ----------
-    reference, prediction
+    reference, prediction : array_like
         Coordinates, as (n, d) and (m, d). Distances and tolerances are in their unit.
-    metrics
+    metrics : str, Metric, or an iterable of them
         Names of distance metrics, such as ``"hd"``, ``"hd95"`` and ``"chamfer-squared"``.
-    weights
+    weights : pair of array_like, optional
         The reference's n weights and the prediction's m, for means, shares and percentiles. None
         stands for ones. A point of weight 0 is left out of its set.
-    percentile, directions, distance, nsd
+    percentile, directions, distance, nsd : str
         As in `Convention`.
 
     Returns
@@ -53,6 +53,11 @@ def measure_points(
     ------
     InputError
         If an argument cannot be measured. The message names the cause.
+
+    References
+    ----------
+    .. [1] A. A. Taha and A. Hanbury, "An efficient algorithm for calculating the exact Hausdorff
+       distance", IEEE TPAMI 37(11), 2015. :DOI:`10.1109/TPAMI.2015.2408351`
 
     Examples
     --------

@@ -23,16 +23,21 @@ def mssd(
     """Return the maximum symmetry-aware surface distance of the BOP challenge.
 
     It is the least, over symmetries S, of the largest distance over points x between
-    ``predicted_pose @ x`` and ``reference_pose @ S @ x``, in the points' unit.
+    ``predicted_pose @ x`` and ``reference_pose @ S @ x``.
 
     Parameters
     ----------
-    points
+    points : array_like
         The model's vertices, as (n, d).
-    reference_pose, predicted_pose
+    reference_pose, predicted_pose : array_like
         Each ``[R | t]``, as (d, d + 1), or the homogeneous (d + 1, d + 1) matrix.
-    symmetries
+    symmetries : iterable of array_like
         Transforms of the same form that leave the model as it is. The identity always counts.
+
+    Returns
+    -------
+    float
+        The distance, in the points' unit.
 
     Raises
     ------
@@ -41,7 +46,7 @@ def mssd(
 
     References
     ----------
-    Hodaň et al., BOP Challenge 2020 on 6D object localization, 2020.
+    .. [1] T. Hodaň et al., "BOP Challenge 2020 on 6D object localization", ECCV Workshops 2020.
 
     Examples
     --------

@@ -4,7 +4,6 @@ The formula is written once, in operations that both libraries spell alike.
 """
 
 import math
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -16,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from maskgauge.core.errors import InputError
 from maskgauge.core.pair import as_spacing
+from maskgauge.core.tensors import is_tensor
 from maskgauge.reference.distances import Floats
 from maskgauge.reference.points.coordinates import as_numbers, as_points
 
@@ -67,15 +67,15 @@ def weighted_hausdorff(
 
     Parameters
     ----------
-    probabilities
-        One 2D or 3D map with values from 0 to 1: an array, or a torch tensor on any device.
-    points
+    probabilities : array_like or torch.Tensor
+        One 2D or 3D map with values from 0 to 1. A tensor may be on any device.
+    points : array_like
         (n, 2) or (n, 3) positions as indices of the map, which may be fractional.
-    alpha
+    alpha : float
         The negative exponent of the soft minimum, a generalized mean. ``-inf`` is the minimum.
-    epsilon
+    epsilon : float
         What is added to the sum of the probabilities, before dividing by it.
-    spacing
+    spacing : float or sequence of float, optional
         The voxel's size along each axis. The result is in its unit, or in voxels without it.
 
     Returns
@@ -90,7 +90,8 @@ def weighted_hausdorff(
 
     References
     ----------
-    Ribera, Güera, Chen and Delp, Locating objects without bounding boxes, CVPR 2019.
+    .. [1] J. Ribera, D. Güera, Y. Chen and E. J. Delp, "Locating objects without bounding boxes",
+       CVPR 2019. :DOI:`10.1109/CVPR.2019.00664`
 
     Examples
     --------
@@ -144,10 +145,11 @@ def _generalized_means(costs: Any, alpha: float, library: _Library) -> Any:
 
 def _library_of(probabilities: Any) -> tuple[_Library, Any]:
     """Return the map's library, and the map in floats of 32 bits or more."""
-    torch = sys.modules.get("torch")  # a caller who has a tensor has imported it
-    if torch is None or not isinstance(probabilities, torch.Tensor):
+    if not is_tensor(probabilities):
         binary = getattr(probabilities, "dtype", None) == np.dtype(bool)
         return _NUMPY, as_numbers(probabilities * 1 if binary else probabilities, "probabilities")
+    import torch
+
     from maskgauge.reference.points.recomputed import RecomputedSum
 
     if probabilities.is_complex():
@@ -182,7 +184,7 @@ def _inside(points: Any, shape: tuple[int, ...]) -> Floats:
     """Return the checked points."""
     if getattr(points, "requires_grad", False):
         raise InputError("the points are constants and get no gradient: detach them")
-    targets = as_points(points.cpu() if hasattr(points, "cpu") else points, "points")
+    targets = as_points(points, "points")
     if not len(targets):
         raise InputError("there are no points, so the distance to them is undefined")
     if targets.shape[1] != len(shape):

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maskgauge.reference.distances import Floats
-from maskgauge.reference.voxels.bits import Bits, Indices
 from maskgauge.reference.voxels.borders import border
+from maskgauge.reference.voxels.packing import Bits, Indices
 
 Bytes = NDArray[np.int8]
 Places = NDArray[np.int64]

@@ -17,7 +17,7 @@ from maskgauge.reference.subvoxel.crossings import Crossings, crossings
 from maskgauge.reference.subvoxel.hubs import INSIDE, meetings, placed
 from maskgauge.reference.subvoxel.patches import local_surfaces
 from maskgauge.reference.subvoxel.quadrics import TERMS, WIDTH, add_vote, bend, evaluate, quadric
-from maskgauge.reference.voxels.bits import Bits, Indices
+from maskgauge.reference.voxels.packing import Bits, Indices
 
 _MOST_ANISOTROPY = 8.0  # the fits treat a longer voxel as this long
 _YIELD, _CLEAR_OVERSHOOT = 12.0, 0.09

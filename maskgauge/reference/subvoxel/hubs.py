@@ -10,7 +10,7 @@ from maskgauge.reference.jit.compiled import kernel
 from maskgauge.reference.jit.vectors import Vector, along, cross, dot, minus, vector
 from maskgauge.reference.subvoxel.crossings import Crossings
 from maskgauge.reference.subvoxel.quadrics import evaluate, quadric
-from maskgauge.reference.voxels.bits import Indices
+from maskgauge.reference.voxels.packing import Indices
 
 INSIDE = 0.49  # how far, in voxels, a vertex may be from the middle of its crossing or cell
 _OUTSIDE = 1.43  # the same for a corner that reaches between the centres into the next cell

@@ -28,7 +28,7 @@ from maskgauge.reference.subvoxel.fitting import (
     fit,
 )
 from maskgauge.reference.subvoxel.quadrics import TERMS, WIDTH, add_vote, evaluate, quadric
-from maskgauge.reference.voxels.bits import Indices
+from maskgauge.reference.voxels.packing import Indices
 
 Hashes = NDArray[np.uint64]
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from maskgauge.reference.distances import Floats
+from maskgauge.reference.mesh.distances import Surface, boundary_cells
 from maskgauge.reference.mesh.meshes import Mesh, sizes
-from maskgauge.reference.mesh.surfaces import Surface, boundary_cells
 from maskgauge.reference.subvoxel.estimate import estimate
-from maskgauge.reference.voxels.bits import Bits
+from maskgauge.reference.voxels.packing import Bits
 
 _FEW_ELEMENTS = 8192
 

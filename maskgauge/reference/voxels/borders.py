@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maskgauge.reference.jit.compiled import inline, kernel
-from maskgauge.reference.voxels.bits import Bits, Indices
-from maskgauge.reference.voxels.packing import Words
+from maskgauge.reference.voxels.packing import Bits, Indices, Words
 
 _ONE, _TOP = np.uint64(1), np.uint64(63)
 

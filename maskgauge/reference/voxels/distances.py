@@ -10,9 +10,9 @@ from maskgauge.reference.distances import Floats
 from maskgauge.reference.jit.threads import each
 from maskgauge.reference.jit.vectors import Vector
 from maskgauge.reference.voxels import marching
-from maskgauge.reference.voxels.bits import Bits, Indices
 from maskgauge.reference.voxels.borders import border, corner_codes, corners
 from maskgauge.reference.voxels.nearest import NORMS, nearest, nearest_point
+from maskgauge.reference.voxels.packing import Bits, Indices
 
 _HEAVY_WORDS, _HUGE_WORDS = 4_000, 200_000  # fewer are not worth a thread: to search, to outline
 

@@ -15,8 +15,7 @@ from maskgauge.reference.distances import Floats
 from maskgauge.reference.jit.compiled import inline, kernel
 from maskgauge.reference.jit.instructions import equal_bits, trailing_zeros
 from maskgauge.reference.jit.vectors import Vector
-from maskgauge.reference.voxels.bits import Indices, count_shared
-from maskgauge.reference.voxels.packing import Triple, Words
+from maskgauge.reference.voxels.packing import Indices, Triple, Words, count_shared
 
 Keys = NDArray[np.int64]
 Single = np.float32

@@ -8,24 +8,25 @@ from maskgauge.reference.distances import Floats
 
 
 @cache
-def pieces(ndim: int) -> tuple[Floats, ...]:
+def pieces(ndim: int, *, closed: bool = False) -> tuple[Floats, ...]:
     """Return each code's segments or triangles, as (piece, vertex, axis).
 
-    The cell's voxel centres lie at 0 and 1 on each axis. The minority value is the inside, and
-    the foreground at a draw.
+    The cell's voxel centres lie at 0 and 1 on each axis. The minority value is the inside, and the
+    foreground at a draw. The `closed` pieces are VTK's, which pymeshmetrics uses: the foreground is
+    always the inside, and the axes run backwards, which decides how a polygon is cut up.
     """
     from skimage.measure import find_contours, marching_cubes
 
     def derive(code: int) -> Floats:
         cell = (code >> np.arange(2**ndim) & 1).reshape((2,) * ndim).astype(np.float32)
-        if cell.mean() > 0.5:
+        if cell.mean() > 0.5 and not closed:
             cell = 1 - cell
-        if not cell.any():
+        if cell.min() == cell.max():
             return np.empty((0, ndim, ndim))
         if ndim == 2:
-            return np.array(find_contours(cell, 0.5), np.float64)
-        vertices, faces, _, _ = marching_cubes(cell, 0.5, method="lorensen")
-        return np.asarray(vertices[faces], np.float64)
+            return np.array(find_contours(cell, 0.5, fully_connected="low"), np.float64)
+        vertices, faces, _, _ = marching_cubes(cell.T if closed else cell, 0.5, method="lorensen")
+        return np.asarray(vertices[faces, :: -1 if closed else 1], np.float64)
 
     return tuple(derive(code) for code in range(2**2**ndim))
 

@@ -17,8 +17,7 @@ from maskgauge.reference.jit.instructions import leading_zeros, trailing_zeros
 from maskgauge.reference.jit.threads import in_parts
 from maskgauge.reference.jit.vectors import Vector
 from maskgauge.reference.voxels import far
-from maskgauge.reference.voxels.bits import Bits, Indices
-from maskgauge.reference.voxels.packing import Triple, Words
+from maskgauge.reference.voxels.packing import Bits, Indices, Triple, Words
 
 NORMS: dict[Distance, float] = {"euclidean": 2.0, "taxicab": 1.0, "chessboard": np.inf}
 
@@ -46,7 +45,7 @@ def nearest(points: Indices, target: Bits, steps: Vector, distance: Distance) ->
 
 @kernel
 def nearest_point(point: Triple, target: Words, steps: Vector, norm: float) -> Triple:
-    """Return the first of the points of `target` that are nearest to `point`."""
+    """Return the first of the points of `target` nearest to `point`. Far rows are passed over."""
     best, found = np.inf, (0, 0, 0)
     for z in range(target.shape[0]):
         for y in range(target.shape[1]):
