@@ -99,3 +99,25 @@ def test_a_signature_states_a_target_only_if_it_is_another():
     old = "points=face-border weights=unit percentile=linear directions=max distance=euclidean"
     assert mg.PRESETS["monai"].signature == f"{old} edge=border nsd=pooled"
     assert all(mg.Convention.parse(each.signature) == each for each in EVERY)
+
+
+@pytest.mark.parametrize(
+    ("shape", "spacing"),
+    [
+        ((40, 50, 300), (1, 1, 1)),
+        ((40, 50, 300), (1e-9, 1e-30, 1e12)),
+        ((40, 50, 300), (3e-40, 1e-40, 1.0001e-40)),
+        ((2, 40_000_000), (0.1, 0.3)),  # columns that float32 cannot tell apart
+    ],
+)
+def test_far_distances_are_the_least_float64_exactly(shape, spacing):
+    rng = np.random.default_rng(0)
+    masks = np.zeros((2, *shape), bool)
+    for mask, start in zip(masks, (0, shape[-1] - 90), strict=True):
+        part = mask[..., start : start + 90]
+        part[...] = blob(rng, part.shape, min(0.6, 1500 / part.size))
+    masks[0].flat[-3] = True
+    measured = Measurement(mg.MaskPair.of(*masks, spacing)).distances(mg.PRESETS["skimage"])
+    for got, (own, other) in zip(measured, (masks, masks[::-1]), strict=True):
+        gaps = (np.argwhere(own & ~other)[:, None] - np.argwhere(other)) * spacing
+        np.testing.assert_array_equal(got.distances, np.sqrt((gaps * gaps).sum(axis=2).min(axis=1)))
