@@ -73,7 +73,8 @@ def test_both_transforms_equal_scipys(shape):
     squares = np.rint(ndimage.distance_transform_edt(~edges) ** 2).ravel()
     voxels = np.argwhere(np.ones(shape))
     for found, most in [(transform.capped(edges), 255), (transform.exact(edges, np.ones(3)), 1e9)]:
-        assert np.array_equal(found.squares[voxels @ found.strides], np.minimum(squares, most))
+        flat, strides = found
+        assert np.array_equal(flat[voxels @ strides], np.minimum(squares, most))
 
 
 @pytest.mark.parametrize("shape", [(30, 40), (12, 14, 16)])
