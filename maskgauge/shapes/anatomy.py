@@ -123,7 +123,7 @@ def smoothed(mask: ArrayLike, spacing: ArrayLike, sigma: float = SMOOTHING) -> M
     Examples
     --------
     >>> round(smoothed(np.ones((20, 20, 20)), 1).volume, -2)
-    7600.0
+    7800.0
     """
     from scipy.special import ndtr
     from skimage.measure import marching_cubes

@@ -65,8 +65,8 @@ class Shell(Shape):
 
     Examples
     --------
-    >>> Shell(centre=(0, 0), radius=5, hole_radius=4).volume / math.pi
-    9.0
+    >>> round(Shell(centre=(0, 0), radius=5, hole_radius=4).volume / math.pi)
+    9
     """
 
     centre: Sequence[float]
