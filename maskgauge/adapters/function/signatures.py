@@ -69,11 +69,12 @@ def _parameters(function: Any, skipped: int) -> list[dict[str, Any]]:
     named = [it for it in listed if it.kind not in (it.VAR_POSITIONAL, it.VAR_KEYWORD)][skipped:]
     if spread and not named:
         named = [inspect.Parameter(name, inspect.Parameter.POSITIONAL_ONLY) for name in "ab"]
+    named += [each for each in listed if each.kind is each.VAR_KEYWORD]
     return [
         {
             "name": each.name,
             "kind": each.kind.name,
-            "required": each.default is each.empty,
+            "required": each.default is each.empty and each.kind is not each.VAR_KEYWORD,
             "default": _plain(each.default),
             "annotation": "" if each.annotation is each.empty else str(each.annotation),
         }

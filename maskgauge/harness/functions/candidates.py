@@ -14,6 +14,7 @@ _MOST_COMBINATIONS = 40
 _FEEDERS = ("update", "add_batch", "add", "accumulate", "forward")
 _SPACINGS = ("spacing", "np.array(spacing)", "list(spacing)", "isotropic(spacing)")
 _PLACEHOLDERS = ("'case'", "None")
+_OPEN = "VAR_KEYWORD"
 _KEPT = ""  # the parameter keeps its default
 
 
@@ -97,6 +98,14 @@ def candidates(found: Mapping[str, Any], metric: Metric, form: Form) -> Iterator
     named = closeness(found["callee"].rpartition(".")[2], metric) == 2
     flat = [each for some in lists for each in some]
     options = [_values(each, metric, form, flat, named) for each in flat]
+    if metric.needs_convention and "spacing" not in {each.role for each in flat}:
+        # ``**options`` may hand a spacing on, under a name that the source uses.
+        used = re.findall(r"\w+", " ".join([*found["sources"].values(), "spacing"]))
+        keys = [each for each in dict.fromkeys(used) if role(each) == "spacing"][-3:]
+        handed = [*(f"{key}=spacing" for key in keys), _KEPT]
+        options = [
+            handed if it.kind == _OPEN else some for it, some in zip(flat, options, strict=True)
+        ]
     ranked = sorted(
         itertools.islice(itertools.product(*map(enumerate, options)), 10_000),
         key=lambda chosen: sum(rank for rank, _ in chosen),
@@ -222,7 +231,7 @@ def _arguments(parameters: Sequence[_Parameter], values: Iterator[str]) -> str:
         by_position = each.kind == "POSITIONAL_ONLY" or (each.mask and each.kind != "KEYWORD_ONLY")
         in_order = in_order and bool(by_position) and value != _KEPT
         if value != _KEPT:
-            arguments.append(value if in_order else f"{each.name}={value}")
+            arguments.append(value if in_order or each.kind == _OPEN else f"{each.name}={value}")
     return ", ".join(arguments)
 
 

@@ -110,7 +110,7 @@ def closest(names: Mapping[str, str], metric: Metric) -> list[str]:
     """Return the keys whose names come closest to saying `metric`."""
     scores: dict[str, float] = {key: closeness(name, metric) for key, name in names.items()}
     for key, name in names.items():
-        said = words(name)
+        said = re.sub(r"\d to \d", "", words(name))
         if scores[key] and metric.parameter is not None:  # nsd_2mm before nsd_1mm
             scores[key] += 0.2 * (f"{metric.parameter:g}" in said.split())
         if scores[key] and metric.kind == "hd" and metric.parameter:  # hd_perc before hd

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from packaging.requirements import Requirement
 
 from maskgauge.adapters import table
@@ -45,6 +46,15 @@ finally:
     import shutil
     shutil.rmtree(sys.argv[2], ignore_errors=True)
 """
+# By default glibc maps each large array afresh, and a library that makes dozens for one pair spends
+# half its time in page faults. So freed memory is kept, in huge pages, and small blocks are not
+# held back to split it. Idle OpenMP threads sleep, and leave the cores to the other processes.
+_MALLOC = ("mmap_max=0", f"trim_threshold={2**30}", "hugetlb=1", "tcache_count=0", "mxfast=0")
+_THRIFTY = {
+    "GLIBC_TUNABLES": ":".join(f"glibc.malloc.{each}" for each in _MALLOC),
+    "OMP_WAIT_POLICY": "passive",
+}
+_SMALL = 100_000  # voxels
 _SECONDS_TO_START = 600
 _SECONDS_A_CALL = 120
 _SECONDS_A_VOXEL = 1e-5
@@ -71,12 +81,26 @@ class _LostError(Exception):
     """The process crashed or hung. The message is the outcome's reason."""
 
 
+def _box(mask: NDArray[Any]) -> list[tuple[int, int]]:
+    """Return the ends of a box that holds all but zeros. Only that is put in C order, and sent."""
+    box = [(0, length) for length in mask.shape]
+    if mask.size > _SMALL and mask.itemsize <= 8:
+        bits = mask.view(f"u{mask.itemsize}")  # so that -0.0 is kept
+        # The outermost axis comes first: it reads the mask once, and leaves little to read.
+        for axis in np.argsort(np.abs(mask.strides))[::-1]:
+            others = tuple(each for each in range(mask.ndim) if each != axis)
+            inside = bits[tuple(slice(*ends) for ends in box)]
+            used = np.flatnonzero(inside.max(others, initial=0))
+            box[axis] = (int(used[0]), int(used[-1]) + 1) if len(used) else (0, 0)
+    return box
+
+
 class _Process:
     """One life of a worker."""
 
     def __init__(self, python: str | None, settings: Mapping[str, str]) -> None:
         hidden = ("PYTHONPATH", "PYTHONHOME") if python else ()
-        variables = {name: value for name, value in os.environ.items() if name not in hidden}
+        variables = _THRIFTY | {it: value for it, value in os.environ.items() if it not in hidden}
         self._log = tempfile.TemporaryFile()  # noqa: SIM115  (closed by stop)
         self._replies: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         scratch = tempfile.mkdtemp(prefix="maskgauge-")
@@ -116,7 +140,7 @@ class _Process:
         with contextlib.suppress(OSError, ValueError):  # `receive` reports a dead process
             self._child.stdin.write(json.dumps(message).encode() + b"\n")
             for mask in masks:
-                self._child.stdin.write(np.ascontiguousarray(mask).data)
+                self._child.stdin.write(mask.tobytes())
             self._child.stdin.flush()
 
     def receive(self, seconds: float) -> Any:
@@ -248,10 +272,16 @@ class Worker:
         **options: str,
     ) -> list[dict[str, Any]]:
         masks = (pair.reference, pair.prediction)
+        boxes = list(map(_box, masks))
+        insides = [
+            mask[tuple(slice(*ends) for ends in box)]
+            for mask, box in zip(masks, boxes, strict=True)
+        ]
         seconds = timeout or _SECONDS_A_CALL + _SECONDS_A_VOXEL * pair.reference.size
         request = {
             "shape": pair.reference.shape,
             "dtypes": [mask.dtype.str for mask in masks],
+            "boxes": boxes,
             "spacing": pair.spacing,
             "options": {**self.adapter.options, **options},
             "watch": watch,
@@ -263,7 +293,7 @@ class Worker:
             process = self._process
             assert process
             try:
-                process.send(request | {"calls": calls[len(answers) :]}, masks)
+                process.send(request | {"calls": calls[len(answers) :]}, insides)
                 while len(answers) < len(calls):
                     answers.append(process.receive(seconds))
             except BaseException as error:

@@ -1,12 +1,13 @@
 """The process in which one library runs. It needs only NumPy and that library, on Python 3.9+.
 
 The client writes lines of JSON. The first says what to import. Each later one describes two masks,
-whose bytes follow, and lists calls. The worker answers the first line, and then each call, with one
-line that starts with `MARK`.
+and lists calls. The bytes of each mask's box follow it. The worker answers the first line, and then
+each call, with one line that starts with `MARK`.
 """
 
 from __future__ import annotations
 
+import ctypes
 import dis
 import hashlib
 import importlib
@@ -16,6 +17,7 @@ import json
 import os
 import platform
 import re
+import select
 import signal
 import sys
 import traceback
@@ -27,6 +29,7 @@ from typing import IO, Any
 
 MARK = b"maskgauge:"
 
+_IDLE_SECONDS = 3
 _CODE_SUFFIXES = (".py", ".so", ".pyd")
 # These raise errors for whatever is handed to them, which says nothing of their caller's intent.
 _GENERAL = {
@@ -70,10 +73,20 @@ def main() -> None:
         return
     for line in requests:
         request = json.loads(line)
-        masks = [read_mask(requests, request["shape"], dtype) for dtype in request["dtypes"]]
+        masks = [
+            read_mask(requests, request["shape"], request["dtypes"][index], request["boxes"][index])
+            for index in (0, 1)
+        ]
         for outcome in outcomes(adapter, masks, request):
             reply(outcome)
         del masks
+        release_when_idle(requests)
+
+
+def release_when_idle(requests: IO[bytes]) -> None:
+    """Give back the memory that the client told glibc to keep, unless more work comes soon."""
+    if sys.platform == "linux" and not select.select([requests], [], [], _IDLE_SECONDS)[0]:
+        getattr(ctypes.CDLL(None), "malloc_trim", int)(0)
 
 
 def load(file: str) -> ModuleType:
@@ -126,12 +139,15 @@ def source_digest(location: Path) -> str:
     return digest.hexdigest()[:16]
 
 
-def read_mask(requests: IO[bytes], shape: list[int], dtype: str) -> Any:
+def read_mask(requests: IO[bytes], shape: list[int], dtype: str, box: list[list[int]]) -> Any:
     import numpy
 
-    mask = numpy.empty(shape, dtype)
-    if requests.readinto(mask.reshape(-1).view("u1")) != mask.nbytes:  # type: ignore[attr-defined]
+    mask = numpy.zeros(shape, dtype)
+    inside = mask[tuple(slice(*ends) for ends in box)]
+    data = requests.read(inside.nbytes)
+    if len(data) != inside.nbytes:
         sys.exit("the client stopped in the middle of a mask")
+    inside[...] = numpy.frombuffer(data, dtype).reshape(inside.shape)
     return mask
 
 

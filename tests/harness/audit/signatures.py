@@ -78,6 +78,10 @@ def with_a_terse_spacing(a, b, s):
     return robust(a, b, s)
 
 
+def with_options(a, b, **options):
+    return robust(a, b, options.get("voxel_size"))
+
+
 def with_one_step(a, b, pixel_size=1.0):
     return float(robust(a, b)) * float(pixel_size)
 

@@ -27,6 +27,7 @@ CALLS = [
     ("per_class", "dice", "(prediction, reference, num_classes=2)[1]"),
     ("with_a_patient", "hd95", "(prediction, reference, patient='case', element_size=spacing)"),
     ("with_a_terse_spacing", "hd95", "(reference, prediction, s=spacing)"),
+    ("with_options", "hd95", "(reference, prediction, voxel_size=spacing)"),
     ("with_one_step", "hd95", "(reference, prediction, pixel_size=isotropic(spacing))"),
     ("with_a_label", "hd95", "(prediction, reference, label=1, voxel_size=spacing)"),
     ("with_a_quantile", "hd90", "(reference, prediction, spacing=spacing, q=0.9)"),

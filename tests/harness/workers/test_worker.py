@@ -7,7 +7,9 @@ import os
 import subprocess
 import sys
 import time
+import zlib
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -150,6 +152,22 @@ def test_masks_arrive_as_they_were_in_any_layout():
     pair = mg.MaskPair.of(np.asfortranarray(reference), reference[::-1, ::-1], (2, 1))
     with Worker("scipy") as worker:
         assert worker.measure(pair, ["hd"])["hd"].value == math.hypot(4, 4)
+
+
+@pytest.mark.parametrize("dtype", ["?", ">u2", "f4"])
+def test_a_large_mask_arrives_byte_for_byte_and_in_c_order(unruly, dtype):
+    Path(unruly.module).write_text(
+        "import zlib\ndef calls(a, b, spacing):\n"
+        "    return {'hd': lambda: zlib.crc32(a.data), 'mhd': lambda: zlib.crc32(b.data)}"
+    )
+    mask = np.zeros((40, 50, 60), dtype, order="F")
+    mask[3:9, 20, 59] = mask[5, 0:30, 7] = 1
+    mask[39, 40, 1] = -0.0
+    pairs = [(mask, np.zeros_like(mask)), (mask[::-1].T, np.ones_like(mask).T)]
+    with Worker(unruly) as worker:
+        for masks in pairs:
+            sums = worker.measure(mg.MaskPair.of(*masks), ["hd", "mhd"]).values()
+            assert [it.value for it in sums] == [zlib.crc32(it.tobytes()) for it in masks]
 
 
 def test_a_saved_error_names_no_folder_of_the_user():
