@@ -1,5 +1,5 @@
 PYTHON ?= python3
-# A folder that holds headneck/, the public masks that some results and benchmarks use.
+# A folder of the public masks that some tests, results and benchmarks use.
 MASKGAUGE_DATA ?= ../shared/data
 export MASKGAUGE_DATA
 
@@ -9,7 +9,7 @@ INSTALLED := .venv/installed
 .DEFAULT_GOAL := run
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
-.PHONY: run test test-all lint check results history bench help
+.PHONY: run test test-all floors lint check results history bench help
 
 run: $(INSTALLED) ## measure each library against the true values (the default)
 	@$(BIN)/maskgauge run
@@ -19,6 +19,19 @@ test: $(INSTALLED) ## run the tests that need no network and no outside data
 
 test-all: test ## also test real installs, LaTeX and HTML, and the public masks if they are there
 	$(BIN)/pytest -q -n 2 -m "installs or documents or shared"
+
+# One or two files for each library that a floor could break.
+AT_THE_FLOORS := $(addprefix tests/,cli/test_app.py cli/test_score.py datasets/io/test_colours.py \
+  datasets/io/test_formats.py datasets/test_job.py datasets/test_protocols.py \
+  datasets/test_workers.py reference/components/test_labelling.py reference/jit \
+  reference/test_batch.py reporting/scores/test_paper.py reporting/test_formats.py \
+  shapes/test_mesh.py)
+
+floors: $(INSTALLED) ## run a short test with the lowest version of everything that is declared
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/floors
+	$(BIN)/uv pip install --quiet --python build/floors --resolution lowest-direct \
+	  --editable ".[monai,medpy,meshes,dask,pandas]" "pytest>=8" "pytest-xdist>=3.5" "hypothesis>=6.100"
+	NUMBA_CACHE_DIR=build/floors/kernels build/floors/bin/pytest -q -n 2 $(AT_THE_FLOORS)
 
 lint: $(INSTALLED) ## check style, types and the direction of imports
 	$(BIN)/ruff check .
@@ -48,7 +61,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 # A stamp in build/ for each study, which is measured again when the code that it runs changes.
 code = $(shell find $(addprefix maskgauge/,$(1)) -type f -not -path '*/__pycache__/*')
 ON_LIBRARIES := $(patsubst %,build/%.measured,accuracy conformance history axioms)
-ON_REAL_MASKS := $(patsubst %,build/%.measured,headneck coarsening)
+ON_REAL_MASKS := $(patsubst %,build/%.measured,headneck protocols coarsening)
 MEASURED := $(ON_LIBRARIES) $(ON_REAL_MASKS) build/subvoxel.measured build/matching.measured
 
 $(ON_LIBRARIES): $(call code,adapters harness shapes)
