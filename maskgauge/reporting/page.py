@@ -53,7 +53,7 @@ def save_report(result: Result, path: str | Path) -> None:
     )
     environment = jinja2.Environment(autoescape=True, trim_blocks=True)
     environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
-    page = environment.from_string(template).render(
+    page = environment.from_string(template).generate(
         content,
         tables=shown.values(),
         signatures=_signatures(found),
@@ -62,7 +62,7 @@ def save_report(result: Result, path: str | Path) -> None:
         script_digest=hashlib.sha256(script.encode()).digest(),
         version=__version__,
     )
-    write_output(path, page)
+    write_output(path, b"".join(part.encode(errors="backslashreplace") for part in page))
 
 
 def _signatures(tables: list[Table]) -> list[str]:

@@ -55,6 +55,7 @@ class Grid:
         ends = np.cumsum(np.bincount(self.label))[:-1]
         self.members = np.split(np.lexsort((self.case, self.label)), ends)
         self._by_case, self._by_label = _runs(self.case), _runs(self.label)
+        self._on_empty: dict[str, Floats] = {}
         self._statuses: dict[str, NDArray[np.bool_]] = {}
 
     def has(self, status: str) -> NDArray[np.bool_]:
@@ -72,14 +73,18 @@ class Grid:
         every = list(self.scores.entries.values())
         return [every[method][at] for method, at in np.argwhere(chosen).tolist()]
 
-    def all_values(self, empty: str = "") -> Floats:
-        """Return the values under a policy, by default the scoring's, as `Scores.values` does."""
-        return self.scores.values(empty or self.scores.empty)
-
     def values(self, metric: str, convention: str = "", empty: str = "") -> Floats:
-        """Return one metric's values, as (method, entry)."""
-        column = list(self.scores.settings.conventions).index(convention or self.convention)
-        return self.all_values(empty)[:, :, column, list(self.metrics).index(metric)]
+        """Return one metric's values, as (method, entry), by default under the shown choices."""
+        scores = self.scores
+        column = list(scores.settings.conventions).index(convention or self.convention)
+        at = (column, list(self.metrics).index(metric))
+        values = scores.values(scores.empty)[:, :, *at].copy()
+        if empty not in ("", scores.empty):
+            # Policies differ only where a mask is empty, so no more of the others is kept.
+            if empty not in self._on_empty:
+                self._on_empty[empty] = scores.values(empty)[~self.has("ok")]
+            values[~self.has("ok")] = self._on_empty[empty][:, *at]
+        return values
 
     def by_case(self, values: NDArray[Any]) -> Floats:
         """Sum (..., entry) to (..., case)."""

@@ -51,7 +51,7 @@ class PairedTests:
     """
 
     def __init__(self, methods: int, leads: Floats) -> None:
-        self.methods, self.leads = methods, leads
+        self.methods, self.leads = methods, leads.astype(np.float32)
         self.first, self.second = np.triu_indices(methods, 1)
         self.cases = (~np.isnan(leads)).sum(axis=1)
         self.p, self._first_ahead = signed_rank_tests(leads)
@@ -83,31 +83,41 @@ class PairedTests:
 
 @dataclass(frozen=True)
 class Losses:
-    """How far each value of one metric lies from the best possible, as (method, entry).
-
-    Attributes
-    ----------
-    rightly_empty
-        Finding nothing where there is nothing has no value, but it beats a false positive.
-    """
+    """One metric's values, as (method, entry), and how far each lies from the best possible."""
 
     grid: Grid
     metric: str
+    convention: str
     empty: str
-    values: Floats
-    losses: Floats
-    rightly_empty: Bools
 
     @staticmethod
     def of(grid: Grid, metric: str, convention: str = "", empty: str = "") -> "Losses":
         """Return the losses under a convention and an empty policy, by default the shown ones."""
-        values, empty = grid.values(metric, convention, empty), empty or grid.scores.empty
-        losses = np.abs(values - grid.metrics[metric].best)
-        counted = np.isnan(values) & (empty != "exclude") & ~np.isnan(grid.metrics[metric].best)
-        counted &= grid.applies(metric)[grid.label]
+        return Losses(grid, metric, convention, empty or grid.scores.empty)
+
+    @property
+    def values(self) -> Floats:
+        """The values. Like the rest they are large and quick to find, so they are not kept."""
+        return self.grid.values(self.metric, self.convention, self.empty)
+
+    @property
+    def losses(self) -> Floats:
+        """The distances from the best value."""
+        losses = np.abs(self.values - self.grid.metrics[self.metric].best)
         # Some metrics are 0/0 for a miss, as ppv is. That must not spare a method a hard case.
-        losses[counted & grid.has("miss") & grid.has("ok").any(axis=0)] = np.inf
-        return Losses(grid, metric, empty, values, losses, counted & grid.has("both-empty"))
+        losses[self._undefined("miss") & self.grid.has("ok").any(axis=0)] = np.inf
+        return losses
+
+    @property
+    def rightly_empty(self) -> Bools:
+        """Finding nothing where there is nothing has no value, but it beats a false positive."""
+        return self._undefined("both-empty")
+
+    def _undefined(self, status: str) -> Bools:
+        grid = self.grid
+        counts = self.empty != "exclude" and not np.isnan(grid.metrics[self.metric].best)
+        measured = grid.applies(self.metric)[grid.label] & counts
+        return np.asarray(grid.has(status) & measured & np.isnan(self.values))
 
     def by_mean(self, average: str, weights: Floats | None = None) -> list[Floats]:
         """Return the keys that rank the means, each as (method, column of `weights`)."""
@@ -124,7 +134,9 @@ class Losses:
     def leading(self, count: int) -> list[int]:
         """Return the methods with the best means, in their own order. After an error, the first."""
         keys = [] if self.grid.scores.errors else self.by_mean(self.grid.analysis.average)
-        order = np.lexsort([np.arange(len(self.losses)), *(key[:, 0] for key in reversed(keys))])
+        order = np.lexsort(
+            [np.arange(len(self.grid.methods)), *(key[:, 0] for key in reversed(keys))]
+        )
         return sorted(order[:count].tolist())
 
     def mean_ranks(self, average: str, weights: Floats | None = None) -> Floats:
@@ -138,7 +150,7 @@ class Losses:
 
     def leads_significantly(self, leaders: NDArray[np.intp]) -> Bools:
         """Return whether each label's leader beats every other method on that label."""
-        grid, sides, count = self.grid, self._sides(), len(self.losses)
+        grid, sides, count = self.grid, self._sides(), len(self.grid.methods)
         own = sides[:, leaders[grid.label], np.arange(len(grid.label))]
         leads = grid.subject_means(grid.spread_out(_leads(own, sides, np.asarray)))
         p, ahead = signed_rank_tests(leads.reshape(-1, grid.subjects))
@@ -159,9 +171,10 @@ class Losses:
         """
         if self.grid.pools(self.metric, average):
             return self.grid.sample(self.metric, self.values, average, self.empty)
-        infinite = np.isinf(self.losses)
-        parts = [np.where(np.isnan(self.losses), np.nan, infinite)] * int(infinite.any())
-        return Sample.of(self.grid, np.array([*parts, np.where(infinite, 0, self.losses)]), average)
+        losses = self.losses
+        infinite = np.isinf(losses)
+        parts = [np.where(np.isnan(losses), np.nan, infinite)] if infinite.any() else []
+        return Sample.of(self.grid, np.array([*parts, np.where(infinite, 0, losses)]), average)
 
     def _keys(self, means: Floats) -> list[Floats]:
         pooled = means.ndim == 2

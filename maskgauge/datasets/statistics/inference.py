@@ -72,7 +72,7 @@ def _enumerated(ranks: Floats, positive: Floats) -> Floats:
     return np.asarray(np.minimum(2 * as_extreme.mean(axis=1), 1))
 
 
-def resampled_signed_ranks(differences: Floats, weights: Floats) -> Floats:
+def resampled_signed_ranks(differences: NDArray[Any], weights: Floats) -> Floats:
     """Return the signed-rank z of one sample under each column of `weights`, (case, resample).
 
     A case that is drawn several times ties with itself, so one sort serves every resample.

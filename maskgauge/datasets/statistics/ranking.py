@@ -56,7 +56,7 @@ class PairedTest:
 
 
 class Contest:
-    """The methods on one metric, ranked by the analysis's rule. Nothing is computed twice."""
+    """The methods on one metric, ranked by the analysis's rule."""
 
     def __init__(self, losses: Losses) -> None:
         self.losses, self.grid = losses, losses.grid
@@ -64,7 +64,7 @@ class Contest:
 
     def keys(self, average: str, resampled: bool = False) -> list[Floats]:
         """Return what ranks the methods, the smallest first, each as (method, resample)."""
-        if (average, resampled) not in self._keys:
+        if not (keys := self._keys.get((average, resampled))):
             weights, rule = (
                 self.grid.resamples if resampled else None,
                 self.grid.analysis.ranking,
@@ -77,8 +77,10 @@ class Contest:
                 keys = [-self.losses.tests.beats.sum(axis=1, keepdims=True, dtype=float)]
             else:
                 keys = [-self.losses.tests.resampled_wins(resamples(self.grid.subjects))]
-            self._keys[average, resampled] = keys
-        return self._keys[average, resampled]
+            # Resamples are large, and only the shown policy's are asked for again.
+            if not resampled or self.losses.empty == self.grid.scores.empty:
+                self._keys[average, resampled] = keys
+        return keys
 
     def means(self) -> Floats:
         losses = self.losses

@@ -12,6 +12,7 @@ from maskgauge.datasets.statistics.averaging import Grid
 from maskgauge.datasets.statistics.ranking import Ranking
 from maskgauge.reporting.scores.gaps import cliff_findings, gap_findings
 from maskgauge.reporting.scores.libraries import library_findings
+from maskgauge.reporting.scores.thin import thin_findings
 from maskgauge.reporting.scores.verdicts import ranking_findings
 from maskgauge.reporting.scores.words import Finding, counted, extent, listed, place
 
@@ -31,6 +32,7 @@ def findings(grid: Grid, rankings: Sequence[Ranking], overall: Sequence[Ranking]
         *ranking_findings(grid, rankings, overall),
         *gap_findings(scores, grid),
         *cliff_findings(scores),
+        *thin_findings(grid),
         *library_findings(scores),
         *_empty_masks(grid, "false-positive", "false positive", "false positives"),
         *_empty_masks(grid, "miss", "miss", "misses"),

@@ -53,7 +53,9 @@ def _cliffs(score: LabelScore, metric: str) -> list[Cliff]:
 def _widest_gap(grid: Grid, metric: str) -> tuple[Entry, dict[str, float]] | None:
     """Return where the conventions differ most, and two of their values. None if they agree."""
     names = list(grid.scores.settings.conventions)
-    values = grid.all_values()[..., list(grid.metrics).index(metric)].reshape(-1, len(names))
+    values = grid.scores.values(grid.scores.empty)[..., list(grid.metrics).index(metric)].reshape(
+        -1, len(names)
+    )
     # A value that only some conventions define is the widest gap there can be.
     ordered = np.nan_to_num(values, nan=-1e300, posinf=1e300)
     gaps = np.ptp(ordered, axis=1)

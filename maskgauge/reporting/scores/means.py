@@ -39,7 +39,7 @@ def rows_table(grid: Grid) -> Table:
     measured = dict(zip(grid.labels, applies.tolist(), strict=True))
 
     def rows() -> Iterator[Sequence[Cell]]:
-        values, empty = grid.all_values().reshape(-1, len(keys)), scores.empty
+        values, empty = scores.values(scores.empty).reshape(-1, len(keys)), scores.empty
         for entry, own in zip(scores.every_entry(), values, strict=True):
             (method, case, label), status, cause = names_of(entry), entry.status, entry.cause
             cliffs = entry.score.cliffs if entry.score else ()

@@ -188,7 +188,7 @@ def _digits(estimates: Estimates) -> int:
 
 def _cells(estimates: Estimates, digits: int, *, full: bool) -> list[list[Estimate | None]]:
     """Return (method, column) cells: the centre with its marks and, if `full`, all the rest."""
-    text = Column(name="", digits=digits).text
+    text, unbounded = Column(name="", digits=digits).text, np.isinf(estimates.losses.values).any()
 
     def pair(ends: Floats, brackets: str) -> str:
         return "" if np.isnan(ends).any() else brackets.format(*map(text, ends.tolist()))
@@ -198,7 +198,7 @@ def _cells(estimates: Estimates, digits: int, *, full: bool) -> list[list[Estima
         if math.isnan(value) and not infinite:
             return None
         figures, interval = text(value), ""
-        if math.isnan(value) and np.isinf(estimates.losses.values).any():  # There is no rest.
+        if math.isnan(value) and unbounded:  # There is no rest.
             value, figures = math.inf, "inf"
         if full and estimates.cases[at] > 1:
             figures += pair(estimates.spread[:, *at], " [{}, {}]" if estimates.median else " ± {}")

@@ -17,6 +17,7 @@ from markdown_it import MarkdownIt
 import maskgauge as mg
 from benchmarks.tables import write_dataset
 from maskgauge.datasets.analysis import AVERAGES, RANKINGS, SUMMARIES
+from maskgauge.datasets.thinness import ERRORS
 from tests.datasets.files import npy
 from tests.datasets.statistics.scorings import rows_of, scoring
 
@@ -76,6 +77,21 @@ def test_the_summary_is_five_sentences_that_tell_what_was_paired(tmp_path):
     assert "case-0_seg.npy" in result.summary[-1]
     assert "It comes from" in " ".join(result.text(details=True).split())
     assert "It comes from" not in " ".join(str(result).split())
+
+
+def test_a_thin_label_is_named_with_the_rasters_error_beside_the_methods_gap(tmp_path):
+    reference = np.zeros((20, 30, 30), np.uint8)
+    reference[2:12, 2:12, 2:12], reference[15, 15:17, 2:28] = 1, 2
+    for name, shift in {"ref": 0, "near": 1, "far": 3}.items():
+        npy(tmp_path / f"{name}.npy", np.roll(reference, shift, 0))
+    files = [tmp_path / f"{name}.npy" for name in ("ref", "far", "near")]
+    result = mg.score(files[0], files[1:], spacing=1, unit="mm")
+    error = ERRORS["hd95"][1]
+    assert (
+        "Label 2 is too thin for the grid (under 2 voxels across): the raster alone moves hd95 by "
+        f"about {error} mm, less than the 2 mm between near and far."
+    ) in result.summary
+    assert "thin" not in str(mg.score(files[0], files[1:], labels=1))
 
 
 def test_the_best_is_bold_and_marked_in_every_format():
