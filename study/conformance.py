@@ -12,10 +12,12 @@ import numpy as np
 from scipy import ndimage
 
 import maskgauge as mg
-from maskgauge.adapters.faults import KNOWN_FAULTS
-from maskgauge.adapters.table import BUILT_IN, REFERENCE, Adapter
+from maskgauge.adapters import reference
+from maskgauge.adapters.faults import DEPARTURES, KNOWN_FAULTS
+from maskgauge.adapters.table import ANY_METRIC, BUILT_IN, REFERENCE, Adapter
 from maskgauge.core.agreement import TOLERANCES
 from maskgauge.core.files import write_atomically
+from maskgauge.core.kinds import KINDS, LESION_WISE, kinds_of
 from maskgauge.core.outcome import Outcome
 from maskgauge.core.table import Cell, Column, Table
 from maskgauge.harness.audit import probes
@@ -39,7 +41,15 @@ _AFFECTED: dict[str, Callable[[mg.MaskPair], Any]] = {
     "spacing-ignored": lambda pair: set(pair.spacing) != {1},
     "range": lambda pair: pair.reference.all(),
     "crash": lambda pair: pair.reference.all(),
+    "spacing-reversed": lambda pair: pair.spacing != pair.spacing[::-1],
+    "outside": lambda pair: True,
+    "formula": lambda pair: pair.reference.ndim == 2,
+    "value": lambda pair: _on_edge(pair.reference | pair.prediction),
 }
+
+
+def _on_edge(mask: Any) -> bool:
+    return bool(mask.sum() > mask[(slice(1, -1),) * mask.ndim].sum())
 
 
 def random_pair(seed: int) -> mg.MaskPair:
@@ -56,25 +66,32 @@ def random_pair(seed: int) -> mg.MaskPair:
 
 def asked(row: Adapter) -> list[mg.Metric]:
     """Return each metric of `row`, with two percentiles and two tolerances where it takes any."""
-    return list(dict.fromkeys([*offered(row, 95, 1.37), *offered(row, 40, 2.61)]))
+    others = (mg.Metric.parse(it.replace("@N", "@1.37")) for it in row.metrics if _is_other(it))
+    return list(dict.fromkeys([*offered(row, 95, 1.37), *offered(row, 40, 2.61), *others]))
+
+
+def _is_other(name: str) -> bool:
+    """Whether a row's metric is one that audits leave out: neither a distance nor an overlap."""
+    kind = name.partition("@")[0].replace("hd95", "hd")
+    return kind in KINDS | LESION_WISE and kind not in (*kinds_of("distance"), *kinds_of("overlap"))
 
 
 def agreements(worker: Worker, pair: mg.MaskPair) -> Iterator[tuple[str, str]]:
     """Yield each metric that the library takes on `pair`, and one of `_AGREEMENTS`."""
     row = worker.adapter
+    exact = reference.calls(pair.reference, pair.prediction, pair.spacing)[ANY_METRIC]
     for name, got in worker.measure(pair, asked(row)).items():
-        definition = Definition(metric=mg.Metric.parse(name), convention=row.convention)
-        refused = pair.reference.dtype != bool and "bool" in got.reason
-        if not (got.status == "unsupported" or refused or math.isnan(definition.value(pair))):
-            yield name, _agreement(row, definition, pair, got.value)
+        if got.status == "unsupported" or (pair.reference.dtype != bool and "bool" in got.reason):
+            continue
+        expected = exact(name, str(row.convention), str(row.lesions))
+        if math.isclose(got.value, expected, rel_tol=TOLERANCES[row.precision]):
+            yield name, "equal"
+        elif not math.isnan(expected):
+            definition = Definition(metric=mg.Metric.parse(name), convention=row.convention)
+            yield name, _explained(row, definition, pair, got.value)
 
 
-def _agreement(row: Adapter, definition: Definition, pair: mg.MaskPair, got: float) -> str:
-    def gives(each: Definition) -> bool:
-        return math.isclose(got, each.value(pair), rel_tol=TOLERANCES[row.precision])
-
-    if gives(definition):
-        return "equal"
+def _explained(row: Adapter, definition: Definition, pair: mg.MaskPair, got: float) -> str:
     if row.name == "pymia" and len(pair.spacing) == 2 and definition.metric.needs_convention:
         slab = replace(definition, slab=True)
         return "slab" if slab.gives(got, pair, TOLERANCES[row.precision]) else "different"
@@ -83,7 +100,7 @@ def _agreement(row: Adapter, definition: Definition, pair: mg.MaskPair, got: flo
         return "tie"
     listed = any(
         fault.adapter == row.name and str(definition.metric) in fault.metrics
-        for fault in KNOWN_FAULTS
+        for fault in (*KNOWN_FAULTS, *DEPARTURES)
         if fault.kind in _AFFECTED and _AFFECTED[fault.kind](pair)
     )
     return "listed fault" if listed else "different"

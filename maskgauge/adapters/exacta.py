@@ -1,8 +1,12 @@
-"""exacta, on a batch of one image with one channel. `surface` is voxels, surfels or mesh."""
+"""exacta, on a batch of one image with one channel. `surface` is voxels, surfels or mesh.
 
+Lesions are matched best first, but on surfels as in its ``brats2023``, which measures on those.
+"""
+
+from functools import cache
 from typing import Any
 
-from exacta import functional
+from exacta import functional, lesions
 
 
 def evaluate(reference: Any, prediction: Any, spacing: Any, metrics: dict[str, Any]) -> Any:
@@ -17,6 +21,22 @@ def calls(
     def one(name: str, **options: Any) -> Any:
         return evaluate(reference, prediction, spacing, {name: options})[name].item()
 
+    masks = prediction[None, None], reference[None, None]
+
+    def volume(name: str, **options: Any) -> Any:
+        if reference.ndim != 3:
+            raise NotImplementedError("a 2D image has no volume")
+        return one(name, unit="ml", **options)
+
+    @cache
+    def matched() -> Any:
+        if surface == "surfels":
+            if reference.ndim != 3:
+                raise NotImplementedError("brats2023 takes 3D masks only")
+            return lesions.brats2023(*masks, challenge="GLI", spacing=spacing)
+        options = {"connectivity": reference.ndim, "spacing": spacing, "input_format": "one-hot"}
+        return lesions.evaluate(*masks, matching="greedy", **options)
+
     return {
         "hd": lambda: one("hausdorff_distance", surface=surface),
         "hdN": lambda percentile: one("hausdorff_distance", surface=surface, percentile=percentile),
@@ -30,4 +50,17 @@ def calls(
         "ppv": lambda: one("precision"),
         "specificity": lambda: one("specificity"),
         "ve": lambda: one("relative_volume_difference"),
+        "reference-volume": lambda: volume("target_volume"),
+        "prediction-volume": lambda: volume("predicted_volume"),
+        "volume-difference": lambda: volume("volume_error", absolute=True),
+        "signed-volume-difference": lambda: volume("volume_error"),
+        "cldice": lambda: functional.cldice(*masks, input_format="one-hot").item(),
+        "lesion-f1": lambda: matched().f1.item(),
+        "lesion-precision": lambda: matched().precision.item(),
+        "lesion-recall": lambda: matched().recall.item(),
+        "pq": lambda: matched().pq_iou.item(),
+        "sq": lambda: matched().sq_iou.item(),
+        "rq": lambda: matched().f1.item(),
+        "lesion-dice": lambda: matched().lesion_dice.item(),
+        "lesion-hd95": lambda: matched().lesion_hd95.item(),
     }

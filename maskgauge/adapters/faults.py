@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 
 from packaging.specifiers import SpecifierSet
 
+from maskgauge.core.outcome import Library
+
 
 @dataclass(frozen=True, kw_only=True)
 class KnownFault:
@@ -147,4 +149,62 @@ KNOWN_FAULTS = (
         versions={"grand-challenge-metrics": "==0.6.0"},
         cause="Nothing checks for an empty mask, so NumPy is asked for an element of no distances.",
     ),
+    KnownFault(
+        adapter="platipy",
+        kind="outside",
+        metrics=("hd95",),
+        versions={"platipy": "==0.7.2"},
+        cause="compute_surface_metrics takes the 95th percentile of the two directed maxima, not "
+        "of the distances, so one stray voxel decides it.",
+    ),
+    KnownFault(
+        adapter="plastimatch",
+        kind="value",
+        metrics=("hd",),
+        versions={"plastimatch": "==1.9.4"},
+        cause="Its distances go wrong where a mask touches the image's edge, up to the largest "
+        "float32. A margin of background cures it.",
+    ),
+    KnownFault(
+        adapter="brats-evaluation",
+        kind="spacing-ignored",
+        metrics=("hd95",),
+        versions={"brats-evaluation": "==0.0.10", "panoptica": "==2.1.7"},
+        cause="panoptica's evaluator calls the global metrics without the files' spacing.",
+    ),
 )
+
+# Where a library departs from its declared definition in a way that audits do not judge.
+DEPARTURES = (
+    KnownFault(
+        adapter="brats-evaluation",
+        kind="spacing-reversed",
+        metrics=("lesion-hd95",),
+        versions={"brats-evaluation": "==0.0.10", "panoptica": "==2.1.7"},
+        cause="panoptica takes a file's spacing from SimpleITK in x, y, z order, and applies it to "
+        "the z, y, x array.",
+    ),
+    KnownFault(
+        adapter="exacta",
+        kind="formula",
+        metrics=("cldice",),
+        versions={"exacta": "==0.0.1a5"},
+        cause="It thins a 2D image by Lee's method, as it documents, where scikit-image's default "
+        "is Zhang's. In 3D both use Lee's.",
+    ),
+    KnownFault(
+        adapter="plastimatch",
+        kind="value",
+        metrics=("hd95", "masd", "mhd"),
+        versions={"plastimatch": "==1.9.4"},
+        cause="Its distance map is slightly inexact, and more so where a mask touches the image's "
+        "edge. The percentile of a mask of one voxel is read from index -1, and is given as 0.",
+    ),
+)
+
+
+def departure(adapter: str, metric: str, library: Library) -> KnownFault | None:
+    """Return the row of `DEPARTURES` for a metric, if it was seen in this version."""
+    versions = {**library.dependencies, library.distribution: library.version}
+    listed = (it for it in DEPARTURES if it.adapter == adapter and metric in it.metrics)
+    return next((it for it in listed if it.applies(versions)), None)

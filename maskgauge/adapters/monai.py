@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 from monai import metrics
+from scipy import ndimage
 
 
 def calls(reference: Any, prediction: Any, spacing: tuple[float, ...]) -> dict[str, Any]:
@@ -36,6 +37,12 @@ def calls(reference: Any, prediction: Any, spacing: tuple[float, ...]) -> dict[s
         matrix = metrics.get_confusion_matrix(y_pred, y)
         return metrics.compute_confusion_matrix_metric(name, matrix)
 
+    def panoptic(name: str) -> Any:
+        """MONAI takes instance maps, so each connected component is given a number."""
+        joined = np.ones((3,) * reference.ndim)
+        maps = (torch.from_numpy(ndimage.label(it, joined)[0]) for it in (prediction, reference))
+        return offered("compute_panoptic_quality")(*maps, metric_name=name)
+
     return {
         "hd": lambda: hd(y_pred, y),
         "hdN": lambda percentile: hd(y_pred, y, percentile=percentile),
@@ -55,4 +62,7 @@ def calls(reference: Any, prediction: Any, spacing: tuple[float, ...]) -> dict[s
         "ppv": lambda: rate("precision"),
         "specificity": lambda: rate("specificity"),
         "fnvf": lambda: rate("miss rate"),
+        "pq": lambda: panoptic("pq"),
+        "sq": lambda: panoptic("sq"),
+        "rq": lambda: panoptic("rq"),
     }

@@ -1,7 +1,13 @@
-"""panoptica's metric functions. What it names ASSD is the mean of the two directed means."""
+"""panoptica's metric functions, and its evaluator for lesions.
 
+What it names ASSD is the mean of the two directed means. The evaluator is told to label with cc3d,
+its default in 3D. In 2D its default is SciPy, which does not join pixels at their corners.
+"""
+
+from functools import cache
 from typing import Any
 
+import panoptica
 from panoptica.metrics import Metric
 
 
@@ -11,6 +17,19 @@ def calls(reference: Any, prediction: Any, spacing: tuple[float, ...]) -> dict[s
             raise NotImplementedError(f"this panoptica has no {name}")
         return Metric[name](reference, prediction, voxelspacing=spacing, **options)
 
+    @cache
+    def lesions(name: str = "DSC") -> Any:
+        evaluator = panoptica.Panoptica_Evaluator(
+            expected_input=panoptica.InputType.SEMANTIC,
+            instance_approximator=panoptica.ConnectedComponentsInstanceApproximator(
+                panoptica.CCABackend.cc3d
+            ),
+            instance_matcher=panoptica.NaiveThresholdMatching(),
+            instance_metrics=[Metric.IOU, Metric[name]],
+        )
+        masks = [it.view("uint8") if it.dtype == bool else it for it in (prediction, reference)]
+        return evaluator.evaluate(*masks, voxelspacing=spacing)["ungrouped"]
+
     return {
         "hd": lambda: spaced("HD"),
         "hd95": lambda: spaced("HD95"),
@@ -19,4 +38,16 @@ def calls(reference: Any, prediction: Any, spacing: tuple[float, ...]) -> dict[s
         "dice": lambda: Metric.DSC(reference, prediction),
         "iou": lambda: Metric.IOU(reference, prediction),
         "ve": lambda: Metric.RVD(reference, prediction),
+        "cldice": lambda: Metric.clDSC(reference, prediction),
+        "reference-count": lambda: lesions().n_ref_instances,
+        "prediction-count": lambda: lesions().n_pred_instances,
+        "lesion-f1": lambda: lesions().rq,
+        "lesion-precision": lambda: lesions().prec,
+        "lesion-recall": lambda: lesions().rec,
+        "pq": lambda: lesions().pq,
+        "sq": lambda: lesions().sq,
+        "rq": lambda: lesions().rq,
+        "lesion-dice": lambda: lesions().sq_dsc,
+        "lesion-hd95": lambda: lesions("HD95").sq_hd95,
+        "lesion-masd": lambda: lesions("ASSD").sq_assd,
     }

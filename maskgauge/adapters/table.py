@@ -11,6 +11,8 @@ from typing import Any
 from maskgauge.core.agreement import Precision
 from maskgauge.core.convention import PRESETS, Convention
 from maskgauge.core.errors import MaskgaugeError, unknown
+from maskgauge.core.kinds import kinds_of
+from maskgauge.core.lesions import Lesions
 from maskgauge.core.metric import Metric
 
 ENTRY_POINTS = "maskgauge.adapters"
@@ -32,6 +34,8 @@ class Adapter:
     metrics
         The keys that ``calls`` returns: metrics' names, with ``N`` for a number that is passed on
         (``hdN``, ``nsd@N``). `ANY_METRIC` is passed a metric's name and a convention's signature.
+    lesions
+        How the library splits masks into lesions, and matches those.
     options
         Keyword arguments for ``calls``, so that one module can serve several rows.
     derived
@@ -54,6 +58,7 @@ class Adapter:
     import_name: str
     convention: Convention
     metrics: tuple[str, ...]
+    lesions: Lesions = field(default_factory=Lesions)
     options: Mapping[str, str | float] = field(default_factory=dict, hash=False)
     derived: tuple[str, ...] = ()
     precision: Precision = "float64"
@@ -77,25 +82,31 @@ class Adapter:
         return Path(found.origin)
 
     def call(
-        self, metric: Metric, convention: Convention | None = None
+        self, metric: Metric, convention: Convention | None = None, lesions: Lesions | None = None
     ) -> tuple[str, list[float | str]] | None:
         """Return the key of ``calls`` and the arguments that give `metric`, if it is offered."""
         name = str(metric)
         if name in self.metrics:
             return name, []
         if metric.parameter is not None:
-            stem = "hdN" if metric.kind == "hd" else f"{metric.kind}@N"
+            stem = metric.kind + ("N" if metric.per_lesion.kind == "hd" else "@N")
             form = f"{stem}:{metric.direction}" if metric.direction else stem
             if form in self.metrics:
                 return form, [metric.parameter]
         if ANY_METRIC in self.metrics:
-            return ANY_METRIC, [name, (convention or self.convention).signature]
+            choices = (lesions or self.lesions).signature(metric)
+            return ANY_METRIC, [name, str(convention or self.convention), *filter(None, [choices])]
         return None
 
 
 _DIRECTED_HD = ("hd:from-ref", "hd:from-pred")
 _DIRECTED_MEANS = ("asd:from-ref", "asd:from-pred", "mhd", "masd")
 _RATES = ("sensitivity", "ppv", "specificity")
+_DETECTION = ("lesion-f1", "lesion-precision", "lesion-recall")
+_PANOPTIC = ("pq", "sq", "rq")
+_LESION_WISE = ("lesion-dice", "lesion-hd95")
+_COUNTS = ("reference-count", "prediction-count")
+_OF_EXACTA = ("hd", "hdN", "assd", "masd", "mhd", "nsd@N", "dice", "iou", *_RATES, "ve")
 _FOR_PYMIA = ("scipy", "simpleitk", "numpy<2.4")  # it calls np.in1d, and declares no limit
 
 REFERENCE = Adapter(
@@ -117,6 +128,30 @@ def _row(name: str, module: str = "", **stated: Any) -> Adapter:
     return Adapter(name=name, module=module, convention=PRESETS[name], **stated)
 
 
+def _exacta(name: str, surface: str, *more: str, lesions: str = "") -> Adapter:
+    return _row(
+        name,
+        module="exacta",
+        metrics=(*_OF_EXACTA, *more),
+        lesions=Lesions.parse(lesions),
+        options={"surface": surface},
+        needs=("torch",),
+        side_install=("exacta==0.0.1a5",),
+    )
+
+
+def _platipy(name: str, *metrics: str, **options: bool) -> Adapter:
+    return _row(
+        name,
+        module="platipy",
+        metrics=metrics,
+        options=options,
+        precision="float32",
+        needs=("simpleitk",),
+        side_install=("platipy==0.7.2",),
+    )
+
+
 BUILT_IN = (
     _row(
         "skimage",
@@ -131,6 +166,7 @@ BUILT_IN = (
         metrics=(
             *("hd", "hdN", *_DIRECTED_HD, "hdN:from-ref", "hdN:from-pred"),
             *("assd", *_DIRECTED_MEANS, "nsd@N", "dice", "iou", *_RATES, "fnvf"),
+            *_PANOPTIC,
         ),
         derived=("mhd", "masd"),
         precision="float32",
@@ -181,7 +217,11 @@ BUILT_IN = (
     ),
     _row(
         "panoptica",
-        metrics=("hd", "hd95", "masd", "nsd@N", "dice", "iou", "ve"),
+        metrics=(
+            *("hd", "hd95", "masd", "nsd@N", "dice", "iou", "ve", "cldice"),
+            *(*_COUNTS, *_DETECTION, *_PANOPTIC, *_LESION_WISE, "lesion-masd"),
+        ),
+        lesions=Lesions(match="iou", ties="matched", penalty="exclude"),
         needs=("scipy",),
         side_install=("panoptica==2.1.7",),
     ),
@@ -236,20 +276,36 @@ BUILT_IN = (
         needs=("simpleitk", "vtk"),
         side_install=("pymeshmetrics==1.4.1", "vtk==9.7.3"),
     ),
-    *(
-        _row(
-            name,
-            module="exacta",
-            metrics=("hd", "hdN", "assd", "masd", "mhd", "nsd@N", "dice", "iou", *_RATES, "ve"),
-            options={"surface": surface},
-            needs=("torch",),
-            side_install=("exacta==0.0.1a5",),
-        )
-        for name, surface in [
-            ("exacta", "voxels"),
-            ("exacta-surfels", "surfels"),
-            ("exacta-mesh", "mesh"),
-        ]
+    _exacta(
+        "exacta",
+        "voxels",
+        *(*kinds_of("volume"), "cldice", *_DETECTION, *_PANOPTIC, *_LESION_WISE),
+        lesions="match=iou ties=matched",
+    ),
+    _exacta("exacta-surfels", "surfels", *_LESION_WISE, lesions="brats-2023"),
+    _exacta("exacta-mesh", "mesh"),
+    _platipy(
+        "platipy",
+        *("hd", "hd95", "assd", "dice", "iou", "sensitivity", "specificity"),
+        *("apl@N", "reference-volume", "prediction-volume"),
+    ),
+    _platipy("platipy-hausdorff", "hd", filled=True),
+    _platipy("platipy-nsd", "nsd@N"),
+    _row(
+        "plastimatch",
+        import_name="",
+        metrics=("hd", "hd95", "masd", "mhd", "dice", "sensitivity", "specificity"),
+        precision="float32",
+        hint="put the program on PATH, as `apt install plastimatch` does on Debian and Ubuntu",
+    ),
+    _row(
+        "brats-evaluation",
+        distribution="brats-evaluation",
+        metrics=("hd95", "dice", *_COUNTS, *_DETECTION, *_LESION_WISE),
+        lesions=Lesions(match="optimal", iou=0, penalty="exclude"),
+        precision="float32",  # that of a NIfTI file's spacing
+        needs=("scipy", "simpleitk"),
+        side_install=("brats-evaluation==0.0.10", "panoptica==2.1.7"),
     ),
     REFERENCE,
 )
@@ -279,4 +335,4 @@ def adapter(name: str | Adapter) -> Adapter:
     known = {row.distribution.lower(): row for row in reversed(rows.values())} | rows
     if found := known.get(name) or known.get(name.lower()):
         return found
-    raise unknown("adapter", name, rows)
+    raise unknown("adapter", name, [*(it for it in rows if it != REFERENCE.name), "maskgauge"])

@@ -1,5 +1,6 @@
 """What there is to choose from."""
 
+import shutil
 from collections.abc import Iterable, Mapping, Sequence
 
 from packaging.utils import canonicalize_name
@@ -10,11 +11,12 @@ from maskgauge.core.kinds import ALIASES, KINDS
 from maskgauge.core.metric import Metric
 from maskgauge.core.table import Cell, Column, Table
 from maskgauge.datasets.protocols import protocols
-from maskgauge.harness.runs.run import shown
+from maskgauge.harness.runs.run import short_lesions, shown
 from maskgauge.harness.workers.installs import installed
 from maskgauge.shapes.suites import SUITES
 
-_USUAL = ("hd", "hd95", "mhd", "assd", "masd", "nsd@2", "dice", "iou")
+_ABSENT = "(not installed)"
+_USUAL = ("hd", "hd95", "mhd", "assd", "masd", "nsd@2", "dice", "iou", "pq", "lesion-dice", "apl@2")
 
 
 def catalogue() -> list[Table]:
@@ -49,7 +51,12 @@ def catalogue() -> list[Table]:
             *(
                 f"To get {row.name}: {row.how_to_install}"
                 for row in adapters().values()
-                if not row.side_install and canonicalize_name(row.distribution) not in here
+                if _presence(row, here).endswith(_ABSENT)
+            ),
+            *(
+                f"{row.name} follows --lesions '{short_lesions(row.lesions)}'."
+                for row in adapters().values()
+                if short_lesions(row.lesions)
             ),
             "Those on the side go into a cache when first named, as in `run --adapters NAME`.",
         ),
@@ -64,7 +71,9 @@ def _table(label: str, names: Sequence[str], rows: Iterable[Sequence[Cell]], *no
 def _presence(row: Adapter, here: Mapping[str, str]) -> str:
     if row.side_install:
         return f"{row.side_install[0].replace('==', ' ')}, on the side"
-    return f"{row.distribution} {here.get(canonicalize_name(row.distribution), '(not installed)')}"
+    if not row.import_name:
+        return f"{row.distribution} {'(a program)' if shutil.which(row.distribution) else _ABSENT}"
+    return f"{row.distribution} {here.get(canonicalize_name(row.distribution), _ABSENT)}"
 
 
 def _offers(row: Adapter) -> str:

@@ -4,15 +4,17 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+from maskgauge.adapters.faults import departure
 from maskgauge.core.agreement import TOLERANCES
 from maskgauge.core.metric import Metric
 from maskgauge.core.table import Cell, Column, Table
-from maskgauge.harness.runs.run import Run, Series, short_name
+from maskgauge.harness.runs.run import Run, Series, of_lesions, short_name
 from maskgauge.reporting import runs
 from maskgauge.reporting.formats import to_terminal, wrapped
 from maskgauge.reporting.scores.words import counted, listed
 
 _RAISES = "no value"
+_AUDITED = ("distance", "overlap")
 _MOST_VALUES = 30
 
 
@@ -104,7 +106,7 @@ def _leading(run: Run, libraries: Sequence[Series]) -> str | None:
     offered = [name for name in run.metrics if offering(name) or not libraries]
     return max(
         offered,
-        key=lambda name: (Metric.parse(name).needs_convention, offering(name)),
+        key=lambda name: (Metric.parse(name).row.family == "distance", offering(name)),
         default=None,
     )
 
@@ -142,7 +144,9 @@ def _accuracy(run: Run, libraries: Sequence[Series], metric: str) -> list[str]:
         sentences.append(
             f"On average, {metric} misses the true value by {' to '.join(ends)}{_unit(metric)}."
         )
-    if ours and (not theirs or ours[0][0] < 0.9 * theirs[0][0]):  # not a library's own, again
+    if (
+        ours and not of_lesions(metric) and (not theirs or ours[0][0] < 0.9 * theirs[0][0])
+    ):  # not a library's own, again
         error, series = ours[0]
         points = series.convention.points
         alone = sum(each.convention.points == points for _, each in ours) == 1
@@ -169,24 +173,37 @@ def _on_empty(run: Run, libraries: Sequence[Series], metric: str) -> list[str]:
 
 
 def _conformance(run: Run, libraries: Sequence[Series]) -> list[str]:
-    checked, found = 0, []
+    sound, found = False, []
     for series in libraries:
         readings = [
             each
             for metric in series.metrics
             for each in run.readings(series, metric)
             if each.case.truths and each.reference and each.outcome.status != "unsupported"
+            if each.reference.kind != "NaN"  # where a metric is undefined, any policy will do
         ]
-        checked += bool(readings)
         off = [each for each in readings if not each.conforms]
+        sound |= bool(readings and not off)
         wrong = dict.fromkeys(each.metric for each in off if each.outcome.status == "value")
+        # An audit explains distances and overlap. What it cannot is said here.
+        causes: dict[str, list[str]] = {}
+        for metric in list(wrong):
+            known = departure(series.adapter, metric, series.library)
+            if known or Metric.parse(metric).row.family not in _AUDITED:
+                del wrong[metric]
+                cause = known.cause if known else "The table `values` shows where."
+                causes.setdefault(cause, []).append(metric)
+        found += [
+            f"{series.label} departs from its declared definition of {listed(names)}. {cause}"
+            for cause, names in causes.items()
+        ]
         parts = [f"departs from its own definition of {listed(wrong)}"] if wrong else []
         if errors := [each.outcome for each in off if each.outcome.status == "error"]:
             parts.append(f"stops with {errors[0]} on {len(errors):,} of {len(readings):,} calls")
         if parts:
             advice = f"`maskgauge audit {series.adapter}` shows why"
             found.append(f"{series.label} {', and '.join(parts)}: {advice}.")
-    if checked > len(found):
+    if sound:
         which = "Every other library" if found else "Every library"
         found.append(
             f"{which} computes exactly what it defines on these shapes, so the gaps come from the "

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from maskgauge.adapters.table import REFERENCE
 from maskgauge.core.table import Cell, Column, Table
-from maskgauge.harness.runs.run import Reading, Run, Series, shown
+from maskgauge.harness.runs.run import Reading, Run, Series, of_lesions, shown
 
 _HEADLINE = ("hd", "hd95", "mhd", "assd", "masd", "nsd@2")
 _VOXELS = "Distances are in voxels (each case's finest step); shares, such as nsd, have no unit."
@@ -46,6 +46,16 @@ def held(run: Run, series: Series, metric: str) -> list[Reading]:
     return [each for each in readings if each.truth and each.outcome.status != "unsupported"]
 
 
+def _listed(run: Run) -> list[Series]:
+    """Leave out maskgauge under a library's lesion choices, which only checks that library."""
+    return [it for it in run.series if not it.is_reference or it.lesions == REFERENCE.lesions]
+
+
+def _lesions_note(metrics: Sequence[str]) -> list[str]:
+    note = "Each row is held to the truth under its own way of matching lesions."
+    return [note] * any(map(of_lesions, metrics))
+
+
 def _in_voxels(readings: Sequence[Reading]) -> list[float]:
     """Return the deviations. An error counts as NaN, so that no failure drops out of a mean."""
     return [
@@ -73,7 +83,7 @@ def _derived_note(run: Run, metrics: Sequence[str]) -> list[str]:
 def deviation(run: Run) -> Table:
     metrics = [name for name in headline(run) if has_truth(run, name)]
     rows: list[list[Cell]] = []
-    for series in run.series:
+    for series in _listed(run):
         found = [held(run, series, metric) for metric in metrics]
         errors = [mean_error(each) if each else None for each in found]
         if any(found):
@@ -83,7 +93,14 @@ def deviation(run: Run) -> Table:
         title=f"Mean absolute deviation from the true value, {run.suite} suite",
         columns=[Column(name=name) for name in ("implementation", "truth", "n", *metrics)],
         rows=rows,
-        notes=[_VOXELS, _TRUTHS, _TAKEN, _ONE_TRUTH, *_derived_note(run, metrics)],
+        notes=[
+            _VOXELS,
+            _TRUTHS,
+            _TAKEN,
+            _ONE_TRUTH,
+            *_derived_note(run, metrics),
+            *_lesions_note(metrics),
+        ],
         signature=run.signature(),
     )
 
@@ -161,7 +178,7 @@ def contours(run: Run) -> Table:
 def degenerate(run: Run, metrics: Sequence[str]) -> Table:
     listed = [
         series
-        for series in run.series
+        for series in _listed(run)
         if not series.is_reference or series.convention == REFERENCE.convention
     ]
     several = len(metrics) > 1

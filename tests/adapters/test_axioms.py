@@ -22,6 +22,7 @@ from maskgauge.harness.workers.client import Worker
 from study import laws
 from study.axioms import reference_gauge
 from study.laws import Gauge, Trial
+from tests.adapters.test_contract import is_apart
 from tests.reference import brute_force
 
 NAMES = ["hd", "hd:from-ref", "hd95", "mhd", "masd", "assd", "nsd@1.3", "dice", "iou"]
@@ -196,7 +197,7 @@ def hold_to_every_law(library):
 @pytest.mark.parametrize(
     "row",
     [
-        pytest.param(row, id=row.name, marks=[pytest.mark.installs] * bool(row.side_install))
+        pytest.param(row, id=row.name, marks=[pytest.mark.installs] * is_apart(row))
         for row in BUILT_IN
     ],
 )

@@ -52,10 +52,19 @@ NOTES = {
 }
 
 
+# Metrics that follow no known definition, for a listed cause.
+UNNAMED = {"platipy": {"hd95"}, "plastimatch": {"hd95", "masd", "mhd"}}
+
+
+def is_apart(row):
+    """Whether the library is kept out of this environment: on the side, or as a program."""
+    return bool(row.side_install or not row.import_name)
+
+
 @pytest.fixture(
     scope="module",
     params=[
-        pytest.param(row, id=row.name, marks=[pytest.mark.installs] if row.side_install else [])
+        pytest.param(row, id=row.name, marks=[pytest.mark.installs] * is_apart(row))
         for row in BUILT_IN
     ],
 )
@@ -83,13 +92,15 @@ def conforming(worker, pair):
 def test_it_equals_the_reference_on_random_masks(worker):
     equal = [conforming(worker, random_pair(seed)) for seed in SEEDS]
     for metric in map(str, asked(worker.adapter)):
-        assert sum(metric in each for each in equal) >= 8, metric
+        never = (worker.adapter.name, metric) == ("platipy", "hd95")  # its fault is the formula
+        assert never or sum(metric in each for each in equal) >= 8, metric
 
 
 def test_it_equals_the_reference_on_the_small_inputs(worker):
     pairs = [SMALL[name] for name in OBSERVED]
-    if worker.adapter.name == "panoptica-evaluator":  # it takes masks that are apart for a miss
-        pairs.remove(SMALL["step"])
+    # The evaluator takes masks that are apart for a miss. Plastimatch has a test of its own.
+    if worker.adapter.name in ("panoptica-evaluator", "brats-evaluation", "plastimatch"):
+        pairs[pairs.index(SMALL["step"])] = random_pair(0)
     compared = [conforming(worker, pair) for pair in pairs]
     assert sum(map(bool, compared)) >= 2
     for index, (name, metric) in enumerate(COLUMNS):
@@ -100,9 +111,14 @@ def test_it_equals_the_reference_on_the_small_inputs(worker):
 
 
 def test_its_behaviour_names_its_declared_convention(audit):
-    assert audit.adapter.convention in audit.candidates
+    unnamed = UNNAMED.get(audit.adapter.name, set())
+    assert unnamed or audit.adapter.convention in audit.candidates
     for naming in audit.namings:
-        assert [each.formula for each in naming.fits] == [str(naming.metric)]
+        if str(naming.metric) in unnamed:
+            assert not naming.fits
+        else:
+            assert {each.formula for each in naming.fits} == {str(naming.metric)}
+            assert any(each.covers(audit.adapter.convention) for each in naming.fits)
 
 
 def test_its_faults_are_those_listed(audit):

@@ -114,4 +114,4 @@ def test_metrics_with_no_truth_and_no_convention_are_measured_all_the_same():
     run = mg.run_suite("published", adapters="scipy", metrics=metrics, conventions=[])
     assert all(run.series[-1].outcome("P2", name).finite for name in metrics)
     text = " ".join(run_text(run).split())
-    assert "No true value is known for cldice, lesion-f1 and lesion-hd95" in text
+    assert "No true value is known for cldice:" in text

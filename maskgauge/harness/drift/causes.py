@@ -68,6 +68,8 @@ def _explained(
     """Describe each change in the most telling way that holds."""
     ordinary = [case for case in cases if profiles[case.name].ordinary]
     metrics = {change.metric for change in changes if profiles[change.case].ordinary}
+    # Only these families have rival definitions to try.
+    metrics = {it for it in metrics if Metric.parse(it).row.family in ("distance", "overlap")}
     became, matches = _definitions(metrics, ordinary, old, new)
 
     # An odd input whose other metrics changed too has a cause of its own.
@@ -153,4 +155,6 @@ def _snippet(
             "reference, prediction = pair.reference.copy(), pair.prediction.copy()\n"
             "spacing = pair.spacing"
         )
-    return snippet(replace(adapter, convention=series.convention), metric, inputs)
+    return snippet(
+        replace(adapter, convention=series.convention, lesions=series.lesions), metric, inputs
+    )

@@ -167,6 +167,11 @@ def _with_needs(row: Adapter) -> Adapter:
 def _adapters(names: set[str]) -> list[Adapter]:
     libraries = [row for row in table.adapters().values() if row != REFERENCE]
     if named := [row for row in libraries if canonicalize_name(row.distribution) in names]:
+        if programs := [row.name for row in named if not row.import_name]:
+            raise InputError(
+                f"{programs[0]} is a program, which is never installed on the side: save a run "
+                f"with `--adapters {programs[0]}`, change the release on PATH, and `check` it"
+            )
         return named
     here = installs.installed()
     if users := [

@@ -8,9 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from maskgauge.adapters import table
 from maskgauge.adapters.table import REFERENCE, Adapter
 from maskgauge.core.errors import InputError, MaskgaugeError, unknown
+from maskgauge.core.metric import Metric
 from maskgauge.harness.functions.rows import calls_of, function_adapter, names_function
 from maskgauge.harness.runs.pool import Job
 from maskgauge.harness.runs.run import OwnFunction, Run, Series, shown
@@ -52,20 +55,22 @@ def new_jobs(
     call: Call = None,
     python: str | Path | None = None,
     ndim: int | None = None,
+    dtype: str | None = None,
 ) -> list[Job]:
-    """Return a job for each of `adapters`, or else for each library that needs no side install."""
+    """Return a job for each of `adapters`, or else for each Python library with no side install."""
     chosen = by_name(adapters)
     _check_call(call, chosen.values())
     if not chosen:
         usual: dict[str, Adapter] = {}
         for row in table.adapters().values():
-            if not row.side_install:
+            offers = metrics is None or any(row.call(Metric.parse(name)) for name in metrics)
+            if offers and row.import_name and not row.side_install:
                 usual.setdefault(row.distribution, row)
         return [Job(adapter=row, python=python, optional=True) for row in usual.values()]
     return [
         Job(adapter=each, python=python)
         if isinstance(each, Adapter)
-        else _function_job(name, each, metrics, call, python, ndim)
+        else _function_job(name, each, metrics, call, python, ndim, dtype)
         for name, each in chosen.items()
     ]
 
@@ -89,12 +94,17 @@ def saved_jobs(
     }
     _check_call(call, chosen.values())
     jobs: dict[str, Job] = {}
+    dtype = np.dtype(run.cases[0].packed.dtypes[0]).name
     for name, each in chosen.items():
         if isinstance(each, Adapter):
             if name not in saved:
                 raise unknown("adapter of this run", shown(name), map(shown, saved))
-            ours = [series.convention for series in run.series if series.is_reference]
-            own = Job(adapter=each, conventions=ours)
+            ours = [(it.convention, it.lesions) for it in run.series if it.is_reference]
+            own = Job(
+                adapter=each,
+                conventions=[convention for convention, lesions in ours if lesions == each.lesions],
+                lesions=[both for both in ours if both[1] != each.lesions],
+            )
             jobs[name] = own if each == REFERENCE else Job(adapter=each, python=python)
             continue
         series = _replaced(name, {it: saved[it] for it in saved.keys() - jobs.keys()}, chosen)
@@ -103,7 +113,9 @@ def saved_jobs(
         target = here or (_found_again(series) if name == series.adapter else each)
         same = _last_name(name) == _last_name(series.adapter) and not by_trial
         how = call or (series.function.calls if same else None)
-        job = _function_job(series.adapter, target, series.metrics, how, python, dimension(run))
+        job = _function_job(
+            series.adapter, target, series.metrics, how, python, dimension(run), dtype
+        )
         jobs[series.adapter] = job
     return list(jobs.values())
 
@@ -127,8 +139,9 @@ def _function_job(
     call: Call,
     python: str | Path | None,
     ndim: int | None,
+    dtype: str | None,
 ) -> Job:
-    row = function_adapter(target, metrics, call, python=python, ndim=ndim)
+    row = function_adapter(target, metrics, call, python=python, ndim=ndim, dtype=dtype)
     text = target if isinstance(target, str) else _defined_in(target)
     source = text.rpartition(":")[0]
     file = Path(source).expanduser().absolute() if source.endswith(".py") else None

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, product
 from pathlib import Path
 from typing import get_args
 
@@ -14,13 +14,14 @@ import numpy as np
 from maskgauge.adapters.table import REFERENCE
 from maskgauge.core.convention import CHOICES, PRESETS, Convention
 from maskgauge.core.errors import InputError, MaskgaugeError
+from maskgauge.core.lesions import Lesions
 from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MaskPair
 from maskgauge.core.voxels import foreground
 from maskgauge.harness.runs.choosing import Adapters, listed, new_jobs
 from maskgauge.harness.runs.packed import PackedPair
 from maskgauge.harness.runs.pool import Job, Progress, measure_all
-from maskgauge.harness.runs.run import Contour, Run, SavedCase
+from maskgauge.harness.runs.run import Contour, Run, SavedCase, of_lesions, truth_key
 from maskgauge.harness.runs.store import RUN, save_run
 from maskgauge.shapes import suites
 from maskgauge.shapes.case import Case
@@ -67,7 +68,7 @@ def run_suite(
         By default, the suite's.
     conventions : str, Convention or an iterable of them, optional
         For maskgauge, beside each library's own. By default, each kind of points, and in the
-        ``published`` and ``full`` suites each percentile rule too.
+        ``published`` and ``full`` suites each percentile rule too. In ``lesions``, none.
     call : str, optional
         How to call the one function among `adapters`, as for `audit`. By default, found by trial.
     python : str or Path, optional
@@ -93,17 +94,28 @@ def run_suite(
     cases, names = suite.cases, _names(suite.metrics if metrics is None else metrics)
     jobs = new_jobs(adapters, names, call=call, python=python)
     libraries = [job for job in jobs if job.adapter != REFERENCE]
-    usual = (*_EACH_KIND, *(_EACH_PERCENTILE if suite.name in ("published", "full") else ()))
+    usual: Sequence[Convention] = (
+        *_EACH_KIND,
+        *(_EACH_PERCENTILE if suite.name in ("published", "full") else ()),
+    )
+    usual = () if suite.name == "lesions" else usual
     further = usual if conventions is None else listed(conventions)
     declared = (job.adapter.convention for job in libraries if not job.function)
     wanted = [REFERENCE.convention, *map(Convention.parse, further), *declared]
     wanted.sort(key=lambda each: [CHOICES[key].index(getattr(each, key)) for key in CHOICES])
-    reference = Job(adapter=REFERENCE, conventions=list(dict.fromkeys(wanted)))
+    counted = [Metric.parse(name) for name in names if of_lesions(name)]
+    own = dict.fromkeys(
+        (row.convention, row.lesions)
+        for row in (job.adapter for job in libraries)
+        if row.lesions != REFERENCE.lesions and any(map(row.call, counted))
+    )
+    choices = list(dict.fromkeys([REFERENCE.lesions, *(lesions for _, lesions in own)]))
+    reference = Job(adapter=REFERENCE, conventions=list(dict.fromkeys(wanted)), lesions=list(own))
     saved = saved_cases(cases)
     with_truths: list[SavedCase] = []
 
     def find_truths(case: Case, packed: SavedCase) -> None:
-        with_truths.append(replace(packed, truths=_truths(case, names)))
+        with_truths.append(replace(packed, truths=_truths(case, names, choices)))
 
     truths = [partial(find_truths, *each) for each in zip(cases, saved, strict=True)]
     # Our own worker starts first, as it may have to compile, and is listed last.
@@ -165,7 +177,8 @@ def pin(
     asked, left = None if metrics is None else _names(metrics), map(_checked, cases)
     first = list(islice(left, 1))  # so that a wrong adapter is refused before the rest are read
     ndim = first[0].pair.reference.ndim if first else None
-    jobs = new_jobs(listed(adapters), asked, call=call, python=python, ndim=ndim)
+    dtype = first[0].pair.reference.dtype.name if first else None
+    jobs = new_jobs(listed(adapters), asked, call=call, python=python, ndim=ndim, dtype=dtype)
     for name in asked or ():
         if not any(job.adapter.call(Metric.parse(name)) for job in jobs):
             chosen = " or ".join(job.adapter.name for job in jobs)
@@ -218,14 +231,17 @@ def _checked(case: Case) -> Case:
     return case
 
 
-def _truths(case: Case, metrics: Sequence[str]) -> dict[str, dict[str, TrueValue]]:
+def _truths(
+    case: Case, metrics: Sequence[str], choices: Sequence[Lesions]
+) -> dict[str, dict[str, TrueValue]]:
     truths: dict[str, dict[str, TrueValue]] = {}
     for name in metrics:
-        for of in get_args(Of):
+        for lesions, of in product(choices if of_lesions(name) else choices[:1], get_args(Of)):
             repeated = of == "boundary" and not Metric.parse(name).needs_convention
-            if not repeated and (truth := case.truth(name, of)):
+            if not repeated and (truth := case.truth(name, of, lesions=lesions)):
                 error = float(f"{truth.error:.2g}")  # an estimate has no more digits than that
-                truths.setdefault(of, {})[name] = TrueValue(value=float(truth.value), error=error)
+                found = truths.setdefault(truth_key(of, name, lesions), {})
+                found[name] = TrueValue(value=float(truth.value), error=error)
     return truths
 
 

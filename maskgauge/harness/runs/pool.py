@@ -12,9 +12,10 @@ from pathlib import Path
 from maskgauge.adapters.table import Adapter
 from maskgauge.core.convention import Convention
 from maskgauge.core.errors import MaskgaugeError
+from maskgauge.core.lesions import Lesions
 from maskgauge.core.metric import Metric
 from maskgauge.core.outcome import Outcome
-from maskgauge.harness.runs.run import OwnFunction, SavedCase, Series
+from maskgauge.harness.runs.run import OwnFunction, SavedCase, Series, of_lesions
 from maskgauge.harness.workers.client import Worker
 from maskgauge.harness.workers.installs import SideInstall, own_install
 
@@ -37,12 +38,15 @@ class Job:
     ----------
     conventions
         For maskgauge itself. Overlap depends on none, so it is kept under the row's own only.
+    lesions
+        For maskgauge itself: further lesion choices, each with its convention.
     optional
         Whether the run goes on without a library that is missing or will not import.
     """
 
     adapter: Adapter
     conventions: Sequence[Convention] = ()
+    lesions: Sequence[tuple[Convention, Lesions]] = ()
     python: str | Path | None = None
     side: SideInstall | None = None
     optional: bool = False
@@ -114,9 +118,16 @@ def _measure(
     offered = [name for name in metrics if row.call(Metric.parse(name))]
     distances = [name for name in offered if Metric.parse(name).needs_convention]
     kept = [offered if each == row.convention else distances for each in conventions]
-    found: list[dict[str, dict[str, Outcome]]] = [{} for _ in conventions]
+    counted = list(filter(of_lesions, offered))
+    definitions = [(each, row.lesions if counted else Lesions()) for each in conventions]
+    definitions += job.lesions
+    kept += [counted] * len(job.lesions)
+    found: list[dict[str, dict[str, Outcome]]] = [{} for _ in definitions]
     for case in cases:
-        each = worker.measure_under(case.pair, metrics, conventions)
+        pair = case.pair
+        each = worker.measure_under(pair, metrics, conventions)
+        for convention, lesions in job.lesions:
+            each += worker.measure_under(pair, counted, [convention], lesions)
         for outcomes, names, given in zip(found, kept, each, strict=True):
             outcomes[case.name] = {name: _repeatable(given[name]) for name in names}
         tick()
@@ -128,10 +139,11 @@ def _measure(
             precision=row.precision,
             metrics=tuple(names),
             derived=tuple(name for name in names if name in row.derived),
+            lesions=lesions,
             outcomes=outcomes,
             function=job.function,
         )
-        for convention, names, outcomes in zip(conventions, kept, found, strict=True)
+        for (convention, lesions), names, outcomes in zip(definitions, kept, found, strict=True)
     ]
 
 

@@ -13,10 +13,11 @@ from maskgauge.adapters.table import REFERENCE
 from maskgauge.core.agreement import TOLERANCES, Precision, agree
 from maskgauge.core.convention import CHOICES, Convention
 from maskgauge.core.errors import unknown
+from maskgauge.core.lesions import Lesions
 from maskgauge.core.metric import Metric
 from maskgauge.core.outcome import Library, Outcome
 from maskgauge.core.pair import MaskPair
-from maskgauge.core.signature import signature
+from maskgauge.core.signature import parse_signature, signature
 from maskgauge.core.table import Cell, Column, Table, Tabular
 from maskgauge.harness.runs.packed import PackedPair
 from maskgauge.shapes.truth.estimate import TrueValue
@@ -34,7 +35,7 @@ class _OurColumn(Column):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class SavedCase:
-    """A case as a run holds it. `truths` is keyed by ``filled`` or ``boundary``, then by metric."""
+    """A case as a run holds it. `truths` is keyed as `truth_key` says, then by metric."""
 
     name: str
     family: str
@@ -87,6 +88,8 @@ class Series:
         Those of the run's that it offers.
     derived
         Those that its adapter combines from the library's two directed means.
+    lesions
+        The choices that its lesion metrics follow, if it has any.
     outcomes
         Keyed by case, then by metric.
     function
@@ -99,6 +102,7 @@ class Series:
     precision: Precision
     metrics: tuple[str, ...]
     derived: tuple[str, ...] = ()
+    lesions: Lesions = field(default_factory=Lesions)
     outcomes: Mapping[str, Mapping[str, Outcome]] = field(repr=False)
     function: OwnFunction | None = None
 
@@ -110,7 +114,8 @@ class Series:
     @cached_property
     def name(self) -> str:
         """Unique in its run, and the same in every version. People read `label`."""
-        return f"reference {short_name(self.convention)}" if self.is_reference else self.adapter
+        ours = signature(self.adapter, short_name(self.convention), short_lesions(self.lesions))
+        return ours if self.is_reference else self.adapter
 
     @property
     def label(self) -> str:
@@ -132,7 +137,9 @@ class Series:
     @property
     def signature(self) -> str:
         convention = "" if self.function else str(self.convention)
-        return signature(signature(adapter=self.adapter), self.library.signature, convention)
+        counted = not self.function and any(of_lesions(name) for name in self.metrics)
+        stated = (self.library.signature, convention, str(self.lesions) * counted)
+        return signature(signature(adapter=self.adapter), *stated)
 
     def outcome(self, case: str, metric: str) -> Outcome:
         return self.outcomes[case].get(metric, _NOT_OFFERED)
@@ -159,7 +166,8 @@ class Reading:
         overlap = not Metric.parse(self.metric).needs_convention
         if not overlap and self.series.convention.distance != "euclidean":
             return None
-        return self.case.truths.get(self.held_to, {}).get(self.metric)
+        key = truth_key(self.held_to, self.metric, self.series.lesions)
+        return self.case.truths.get(key, {}).get(self.metric)
 
     @property
     def deviation(self) -> float | None:
@@ -253,6 +261,7 @@ class Run(Tabular):
             for each in self.series
             if each.is_reference and metric in each.metrics and not series.function
             if overlap or each.convention == series.convention
+            if each.lesions == series.lesions or not of_lesions(metric)
         ]
         for case in self.cases:
             yield Reading(
@@ -307,6 +316,26 @@ def short_name(convention: Convention) -> str:
         if name == "points" or choice != getattr(plain, name)
     ]
     return " ".join(words)
+
+
+def short_lesions(lesions: Lesions) -> str:
+    """Return each lesion choice that is not the default: ``match=iou penalty=exclude``."""
+    plain = parse_signature(str(Lesions(match="iou")))
+    return " ".join(
+        f"{key.removeprefix('lesion_')}={value}"
+        for key, value in parse_signature(str(lesions))
+        if key == "lesion_match" or (key, value) not in plain
+    )
+
+
+def of_lesions(metric: str) -> bool:
+    """Return whether a metric depends on the lesion choices."""
+    return Metric.parse(metric).row.family.startswith("lesion")
+
+
+def truth_key(of: str, metric: str, lesions: Lesions) -> str:
+    """Return ``filled`` or ``boundary``, with any lesion choices on which the truth depends."""
+    return signature(of, short_lesions(lesions)) if of_lesions(metric) else of
 
 
 def _row(reading: Reading) -> list[Cell]:

@@ -9,9 +9,10 @@ from typing import Any
 
 from maskgauge.core.convention import Convention
 from maskgauge.core.jsonl import Format, number_to_json, outcome_from_json, outcome_to_json
+from maskgauge.core.lesions import Lesions
 from maskgauge.core.outcome import Library
 from maskgauge.harness.runs.packed import PackedPair
-from maskgauge.harness.runs.run import Contour, OwnFunction, Run, SavedCase, Series
+from maskgauge.harness.runs.run import Contour, OwnFunction, Run, SavedCase, Series, of_lesions
 from maskgauge.shapes.truth.estimate import TrueValue
 
 RUN = Format(kind="run", version=2)
@@ -37,8 +38,9 @@ def save_run(run: Run, path: str | Path) -> Path:
     """
     header = {name: getattr(run, name) for name in _HEADER}
     header["contours"] = list(map(asdict, run.contours))
-    # Version 2 only adds functions. A run without one stays open to older readers.
-    form = RUN if any(series.function for series in run.series) else replace(RUN, version=1)
+    # Version 2 only adds functions and lesions. A run with neither stays open to older readers.
+    added = any(series.function for series in run.series) or any(map(of_lesions, run.metrics))
+    form = RUN if added else replace(RUN, version=1)
     return form.write(path, header, _records(run, RUN.file(path).resolve().parent))
 
 
@@ -71,6 +73,7 @@ def _records(run: Run, folder: Path) -> Iterator[Any]:
             "library": series.library.to_json(),
             "convention": series.convention.signature,
             **{name: getattr(series, name) for name in _SERIES},
+            **({"lesions": str(series.lesions)} if any(map(of_lesions, series.metrics)) else {}),
             **function,
         }
     for case in run.cases:
@@ -90,7 +93,11 @@ def _run(folder: Path, header: Any, lines: Iterable[Any]) -> Run:
     records = list(lines)
     rows = {(row[0], row[1]): row[2:] for row in records if isinstance(row, list)}
     described = [each for each in records if isinstance(each, dict)]
-    cases = tuple(_case(each, header["metrics"], rows) for each in described if "case" in each)
+    truths: dict[str, dict[str, Any]] = {}
+    for (case, kind), row in rows.items():
+        if kind.startswith(("truth filled", "truth boundary")):
+            truths.setdefault(case, {})[kind.removeprefix("truth ")] = row
+    cases = tuple(_case(each, header["metrics"], truths) for each in described if "case" in each)
     run = Run(
         cases=cases,
         series=tuple(_series(each, cases, rows, folder) for each in described if "series" in each),
@@ -104,7 +111,7 @@ def _fields(saved: Any, names: Iterable[str]) -> dict[str, Any]:
     return {key: tuple(it) if isinstance(it := saved[key], list) else it for key in names}
 
 
-def _case(saved: Any, metrics: list[str], rows: dict[Any, Any]) -> SavedCase:
+def _case(saved: Any, metrics: list[str], truths: dict[str, Any]) -> SavedCase:
     name, pair = saved["case"], saved["pair"]
     return SavedCase(
         name=name,
@@ -114,11 +121,10 @@ def _case(saved: Any, metrics: list[str], rows: dict[Any, Any]) -> SavedCase:
         truths={
             of: {
                 metric: TrueValue(value=float(truth[0]), error=truth[1])
-                for metric, truth in zip(metrics, rows[name, f"truth {of}"], strict=True)
+                for metric, truth in zip(metrics, row, strict=True)
                 if truth
             }
-            for of in ("filled", "boundary")
-            if (name, f"truth {of}") in rows
+            for of, row in truths.get(name, {}).items()
         },
     )
 
@@ -135,6 +141,7 @@ def _series(saved: Any, cases: tuple[SavedCase, ...], rows: dict[Any, Any], fold
         adapter=saved["adapter"],
         library=Library(distribution=saved["distribution"], **saved["library"]),
         convention=Convention.parse(saved["convention"]),
+        lesions=Lesions.parse(saved.get("lesions")),
         **_fields(saved, _SERIES),
         outcomes={case.name: outcomes(case) for case in cases},
     )

@@ -23,6 +23,7 @@ from maskgauge.adapters.table import ANY_METRIC, Adapter
 from maskgauge.core.convention import Convention
 from maskgauge.core.errors import MaskgaugeError
 from maskgauge.core.files import PACKAGE
+from maskgauge.core.lesions import Lesions
 from maskgauge.core.metric import Metric
 from maskgauge.core.outcome import Library, Outcome
 from maskgauge.core.pair import MaskPair
@@ -238,13 +239,19 @@ class Worker:
         return self.measure_under(pair, metrics, [self.adapter.convention])[0]
 
     def measure_under(
-        self, pair: MaskPair, metrics: Iterable[str | Metric], conventions: Sequence[Convention]
+        self,
+        pair: MaskPair,
+        metrics: Iterable[str | Metric],
+        conventions: Sequence[Convention],
+        lesions: Lesions | None = None,
     ) -> list[dict[str, Outcome]]:
         """Return the outcomes under each convention. Only maskgauge has more than its own."""
         row, asked = self.adapter, Metric.parse_all(metrics)
         if ANY_METRIC not in row.metrics and set(conventions) != {row.convention}:
             raise MaskgaugeError(f"{row.name} measures under its own convention only")
-        calls = [[row.call(metric, each) for metric in asked.values()] for each in conventions]
+        calls = [
+            [row.call(metric, each, lesions) for metric in asked.values()] for each in conventions
+        ]
         offered = [call for some in calls for call in some if call]
         answers = (Outcome(**each) for each in self._answers(pair, offered, self._timeout))
         absent = Outcome(status="unsupported", reason=f"{row.distribution} has no such metric")
