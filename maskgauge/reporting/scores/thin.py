@@ -37,7 +37,7 @@ def thin_findings(grid: Grid) -> list[Finding]:
         f"(under {TOO_THIN:g} voxels across)"
     )
     if error := _error(grid, thin[0], by_label[thin[0]]):
-        text += f": {f'on {names[0]} ' * (not one)}{error}"
+        text += f": {f'on label {names[0]} ' * (not one)}{error}"
     detail = f"All of them: {listed(names)}." * (_MOST_NAMED < len(thin) <= 10 * _MOST_NAMED)
     return [Finding.of(6, f"{text}.", detail)]
 
