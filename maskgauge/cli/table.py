@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -28,20 +28,25 @@ SavedArgument = Annotated[
 
 
 def _choice(metavar: str, meaning: str) -> Any:
-    return typer.Option(metavar=metavar, help=meaning, rich_help_panel="For a scoring")
+    return typer.Option(metavar=metavar, help=f"For a scoring. {meaning}")
 
 
 Average = Annotated[
-    str | None, _choice("NAME", "labels (each label's mean first), cases, values or pooled.")
+    str | None,
+    _choice("NAME", "Average by labels (each label's mean first), cases, values or pooled."),
 ]
-Ranking = Annotated[str | None, _choice("NAME", "mean, rank-then-aggregate or significance.")]
+Ranking = Annotated[
+    str | None, _choice("NAME", "Rank by mean, rank-then-aggregate or significance.")
+]
 Weights = Annotated[
     str | None, _choice("METRIC=W,...", "What each metric's rank counts in the overall ranking.")
 ]
 TieBreak = Annotated[
     str | None, _choice("METRIC/LABEL", "The mean that settles an overall tie. LABEL is optional.")
 ]
-Summary = Annotated[str | None, _choice("NAME", "The paper's table: mean ± sd, or median (IQR).")]
+Summary = Annotated[
+    str | None, _choice("NAME", "Show the mean or the median in the paper's table.")
+]
 Shown = Annotated[
     str | None, _choice("NAME", "The convention of the paper's table. By default the first.")
 ]
@@ -56,6 +61,7 @@ class Style(StrEnum):
 
 
 def main(
+    context: typer.Context,
     saved: SavedArgument,
     style: Annotated[
         Style, typer.Option("--format", help="bib is BibTeX for the tables' libraries.")
@@ -88,15 +94,7 @@ def main(
     from maskgauge.reporting.latex import to_latex
     from maskgauge.reporting.saved import table_makers
 
-    result = opened(
-        saved,
-        average=average,
-        ranking=ranking,
-        weights=weights,
-        tie_break=tie_break,
-        summary=summary,
-        convention=convention,
-    )
+    result = opened(saved, context)
     wanted = _metric_keys(result, names(metrics) or [])
     makers = table_makers(result, wanted)
     if labels is not None:
@@ -120,13 +118,18 @@ def main(
         print("\n".join(map(render, found)), end="")
 
 
-def opened(saved: Path, **options: str | None) -> "Result":
+def opened(saved: Path, context: typer.Context) -> "Result":
     """Return a saved result, and a scoring under the options that were given."""
+    from maskgauge.datasets.analysis import Analysis
     from maskgauge.reporting.saved import load_result
     from maskgauge.reporting.scores.result import ScoredDataset
 
-    result = load_result(saved)
-    given = {name: value for name, value in options.items() if value is not None}
+    result, choices = load_result(saved), asdict(Analysis())
+    given = {
+        name: value
+        for name, value in context.params.items()
+        if name in choices and value is not None
+    }
     if not given:
         return result
     if not isinstance(result, ScoredDataset):

@@ -14,10 +14,18 @@ _PAPER = re.compile(r"@\w+\{(.+?),\n.*?(?=^\})", re.DOTALL | re.MULTILINE)
 
 
 def to_bibtex(*tables: Table) -> str:
-    """Return an entry for each library that was run, or whose convention was used, and our own.
+    """Cite each library that the tables ran or whose convention they follow, and maskgauge.
 
-    The key is the library's name to pip. Where its authors ask for a paper to be cited, the entry
-    is that paper. Its note holds the versions that were run.
+    Parameters
+    ----------
+    *tables
+        Any of `tables`, or a result's ``table()``.
+
+    Returns
+    -------
+    str
+        BibTeX entries under the libraries' names to pip, with the versions that were run. Where
+        the authors ask for a paper to be cited, the entry is that paper.
     """
     versions: dict[str, dict[str, None]] = {"maskgauge": {}}
     for line in (line for table in tables for line in table.signature):

@@ -37,7 +37,18 @@ def markdown_text(text: str) -> str:
 
 
 def to_markdown(table: Table) -> str:
-    """Return the table under its title in bold, with its notes and signature."""
+    """Write a table as Markdown, rounded for reading.
+
+    Parameters
+    ----------
+    table
+        One of `tables`, or a result's ``table()``.
+
+    Returns
+    -------
+    str
+        The title in bold, the table, its notes and its signature.
+    """
 
     def text(column: Column, cell: Cell) -> str:
         if isinstance(cell, Estimate) and cell.bold:
@@ -58,20 +69,14 @@ def to_markdown(table: Table) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def csv_cell(cell: Cell) -> Cell:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    risky = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{cell}" if risky else cell
-
-
 class _Fields(dict[Cell, str]):
     """Each cell as a CSV field. Names recur on every row, so each is quoted once."""
 
     def __missing__(self, cell: Cell) -> str:
         if not isinstance(cell, str):
             return "" if cell is None else str(cell)
-        line = io.StringIO()
-        csv.writer(line, lineterminator="\n").writerow([csv_cell(cell), ""])
+        line, formula = io.StringIO(), cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+        csv.writer(line, lineterminator="\n").writerow(["'" * formula + cell, ""])
         self[cell] = line.getvalue().removesuffix(",\n")
         return self[cell]
 
@@ -83,7 +88,23 @@ def csv_lines(table: Table) -> Iterator[str]:
 
 
 def to_csv(table: Table) -> str:
-    """Return the headings and rows at full precision."""
+    """Write a table as CSV, at full precision.
+
+    Parameters
+    ----------
+    table
+        One of `tables`, or a result's ``table()``.
+
+    Returns
+    -------
+    str
+        The headings and rows. Text that a spreadsheet would run gets a leading apostrophe.
+
+    Examples
+    --------
+    >>> to_csv(Table(label="t", title="", columns=[Column(name="case")], rows=[["=1"]])).split()
+    ['case', "'=1"]
+    """
     return "".join(csv_lines(table))
 
 

@@ -59,9 +59,17 @@ def _character(character: str) -> str:
 
 
 def to_latex(*tables: Table) -> str:
-    """Return the tables, each with its caption, label, notes and signature.
+    """Write tables as booktabs LaTeX. A long one continues on further pages.
 
-    A column's numbers have the same decimals and are set flush right, so their points align.
+    Parameters
+    ----------
+    *tables
+        Any of `tables`, or a result's ``table()``.
+
+    Returns
+    -------
+    str
+        Each table with its caption, label, notes and signature, to compile alone or to input.
     """
     return "\n".join([_OPENING, *map(_floats, tables), "\\aftertables\n"])
 

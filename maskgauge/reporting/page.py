@@ -27,7 +27,16 @@ _MOST_ROWS = 1000
 
 
 def save_report(result: Result, path: str | Path) -> None:
-    """Write a run, a comparison or a scored dataset as one self-contained HTML file."""
+    """Write a result's conclusions, figures and tables as one self-contained HTML file.
+
+    Parameters
+    ----------
+    result
+        A run, a comparison or a scored dataset. For pictures of a dataset's worst cases, its
+        masks must still be in place.
+    path
+        The file. Only an earlier report that nobody has edited is replaced.
+    """
     path = Path(path)
     if path.suffix.lower() not in (".html", ".htm") and not is_stream(path):
         raise InputError(f"the report must be a file that ends in .html, not {path}")

@@ -34,7 +34,18 @@ def table_makers(result: Result, metrics: Sequence[str] = ()) -> dict[str, Calla
 
 
 def tables(result: Result) -> list[Table]:
-    """Return every table of a run, a comparison or a scored dataset. The last has every value."""
+    """Make every table of a result.
+
+    Parameters
+    ----------
+    result
+        A run, a comparison or a scored dataset.
+
+    Returns
+    -------
+    list of Table
+        Each has its own `label`. The last has every value.
+    """
     if isinstance(result, Run):
         return run_tables(result)
     if isinstance(result, Comparison):

@@ -191,6 +191,11 @@ def load_scores(path: str | os.PathLike[str]) -> ScoredDataset:
     ----------
     path
         The CSV file, or the ``.maskgauge.jsonl`` file beside it.
+
+    Returns
+    -------
+    ScoredDataset
+        What `score` returned.
     """
     given = Path(path)
     saved = given.with_suffix(".maskgauge.jsonl") if given.suffix.lower() == ".csv" else given
