@@ -17,9 +17,9 @@ from maskgauge.core.errors import InputError
 from maskgauge.core.pair import MaskPair
 from maskgauge.datasets.analysis import Weights
 from maskgauge.datasets.job import run_job
+from maskgauge.datasets.labels import Labels, parse_labels
 from maskgauge.datasets.options import OPTIONS, Options, When
 from maskgauge.datasets.prepare.arrays import is_path, pair_arrays
-from maskgauge.datasets.prepare.labels import Labels, parse_labels
 from maskgauge.datasets.prepare.pairing import Place, Predictions, pair_files
 from maskgauge.datasets.protocols import Protocol
 from maskgauge.datasets.records import PairScore

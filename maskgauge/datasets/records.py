@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 # The values in which a binary mask's foreground is stored: true, and white in 8 and 16 bits.
 FOREGROUND = (1, 255, 65535)
+
+_NONE: dict[Any, Any] = {}  # One for all, as a large scoring has 100,000s. Nothing adds to it.
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -63,12 +66,12 @@ class LabelScore:
     shared_voxels: int
     reference_area: float = 0.0
     values: Mapping[str, Mapping[str, float]]
-    gaps: Mapping[str, Gap] = field(default_factory=dict)
+    gaps: Mapping[str, Gap] = field(default_factory=lambda: _NONE)
     cliffs: Sequence[Cliff] = ()
-    libraries: Mapping[str, Mapping[str, float | str]] = field(default_factory=dict)
-    expected: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
-    ties: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    without: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    libraries: Mapping[str, Mapping[str, float | str]] = field(default_factory=lambda: _NONE)
+    expected: Mapping[str, Mapping[str, float]] = field(default_factory=lambda: _NONE)
+    ties: Mapping[str, Sequence[str]] = field(default_factory=lambda: _NONE)
+    without: Mapping[str, Mapping[str, float]] = field(default_factory=lambda: _NONE)
 
     @property
     def empty_masks(self) -> int:
@@ -109,7 +112,7 @@ class Contents:
     coloured: bool = False
     span: Sequence[float] = ()
     values: Sequence[int] = ()
-    names: Mapping[str, int] = field(default_factory=dict)
+    names: Mapping[str, int] = field(default_factory=lambda: _NONE)
     edge: int | None = None
 
 
@@ -185,7 +188,7 @@ class PairScore:
     ignored_voxels: int = 0
     survey: Survey | None = None
     reading: Reading = Reading()
-    labels: Mapping[str, LabelScore] = field(default_factory=dict)
+    labels: Mapping[str, LabelScore] = field(default_factory=lambda: _NONE)
 
     @property
     def subject(self) -> str:

@@ -158,13 +158,7 @@ class Scores:
 
     def values(self, empty: str) -> NDArray[np.float64]:
         """Return the values under a policy, as (method, entry, convention, metric). Read-only."""
-        if empty not in self._by_policy:
-            values = self._measured.copy()
-            self._apply_policy(values, empty)
-            self._apply_conditions(values, own_policy=empty == self.empty)
-            values.flags.writeable = False
-            self._by_policy[empty] = values.reshape(len(self.entries), -1, *values.shape[1:])
-        return self._by_policy[empty]
+        return self._own_values if empty == self.empty else self._values(empty)
 
     @property
     def protocol_notes(self) -> list[str]:
@@ -196,8 +190,15 @@ class Scores:
         return tied or agree(float(given), ours, self.tolerances[adapter], voxel)
 
     @cached_property
-    def _by_policy(self) -> dict[str, NDArray[np.float64]]:
-        return {}
+    def _own_values(self) -> NDArray[np.float64]:
+        return self._values(self.empty)
+
+    def _values(self, empty: str) -> NDArray[np.float64]:
+        values = self._measured.copy()
+        self._apply_policy(values, empty)
+        self._apply_conditions(values, own_policy=empty == self.empty)
+        values.flags.writeable = False
+        return values.reshape(len(self.entries), -1, *values.shape[1:])
 
     @cached_property
     def _measured(self) -> NDArray[np.float64]:

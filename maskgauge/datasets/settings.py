@@ -18,9 +18,9 @@ from maskgauge.core.lesions import Lesions
 from maskgauge.core.metric import Metric
 from maskgauge.core.pair import as_spacing
 from maskgauge.core.signature import label_signature, signature
+from maskgauge.datasets.io.axes import parse_axes
 from maskgauge.datasets.io.image import parse_unit
-from maskgauge.datasets.prepare.alignment import parse_axes
-from maskgauge.datasets.prepare.labels import Labels, parse_labels
+from maskgauge.datasets.labels import Labels, parse_labels
 
 DEFAULT_METRICS = ("dice", "hd", "hd95", "assd", "nsd@2")
 INSTANCE_METRICS = ("dice", "pq", "lesion-f1", "lesion-dice")

@@ -92,3 +92,11 @@ def _are_classes(planes: NDArray[Any]) -> bool:
 
 def _are_grey(planes: NDArray[Any]) -> bool:
     return len(planes) == 3 and bool(planes[0].any() and (planes == planes[0]).all())
+
+
+def parse_axes(text: str) -> str:
+    """Return an axis order such as ``zyx`` or ``yx``."""
+    axes = text.lower().replace(",", "").replace(" ", "")
+    if sorted(axes) not in (["x", "y"], ["x", "y", "z"]):
+        raise InputError(f"--axes names x, y and perhaps z once each, as in zyx, not {text!r}")
+    return axes

@@ -12,14 +12,6 @@ from maskgauge.datasets.prepare.placement import STEP_ROUNDING as STEP_ROUNDING
 from maskgauge.datasets.prepare.placement import by_placement, check_spacing, other_shape
 
 
-def parse_axes(text: str) -> str:
-    """Return an axis order such as ``zyx`` or ``yx``."""
-    axes = text.lower().replace(",", "").replace(" ", "")
-    if sorted(axes) not in (["x", "y"], ["x", "y", "z"]):
-        raise InputError(f"--axes names x, y and perhaps z once each, as in zyx, not {text!r}")
-    return axes
-
-
 def on_one_grid(
     reference: Image,
     prediction: Image,

@@ -14,8 +14,8 @@ from typing import Any
 
 from maskgauge.core.agreement import TOLERANCES, agree
 from maskgauge.core.errors import InputError, unknown
+from maskgauge.datasets.labels import parse_labels
 from maskgauge.datasets.options import OPTIONS, Options
-from maskgauge.datasets.prepare.labels import parse_labels
 from maskgauge.datasets.records import Effect, LabelScore
 from maskgauge.datasets.results import Scores
 from maskgauge.datasets.statistics.averaging import method_means

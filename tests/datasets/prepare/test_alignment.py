@@ -8,8 +8,8 @@ import pytest
 import SimpleITK
 from numpy.testing import assert_array_equal
 
+from maskgauge.datasets.io.axes import parse_axes
 from maskgauge.datasets.io.reading import read
-from maskgauge.datasets.prepare.alignment import parse_axes
 from tests.datasets.files import AFFINE, SPACING, itk, nifti, npy, volumes
 from tests.datasets.io.writers import aligned, pillow, refused, tiff
 

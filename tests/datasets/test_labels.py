@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import maskgauge as mg
-from maskgauge.datasets.prepare.labels import Chosen, parse_labels
+from maskgauge.datasets.labels import Chosen, parse_labels
 
 
 @pytest.mark.parametrize(
