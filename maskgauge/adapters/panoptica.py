@@ -19,6 +19,8 @@ def calls(reference: Any, prediction: Any, spacing: tuple[float, ...]) -> dict[s
 
     @cache
     def lesions(name: str = "DSC") -> Any:
+        if not hasattr(Metric, name):
+            raise NotImplementedError(f"this panoptica has no {name}")
         evaluator = panoptica.Panoptica_Evaluator(
             expected_input=panoptica.InputType.SEMANTIC,
             instance_approximator=panoptica.ConnectedComponentsInstanceApproximator(
@@ -28,7 +30,17 @@ def calls(reference: Any, prediction: Any, spacing: tuple[float, ...]) -> dict[s
             instance_metrics=[Metric.IOU, Metric[name]],
         )
         masks = [it.view("uint8") if it.dtype == bool else it for it in (prediction, reference)]
-        return evaluator.evaluate(*masks, voxelspacing=spacing)["ungrouped"]
+        options = {} if name == "DSC" else {"voxelspacing": spacing}
+        try:
+            return evaluator.evaluate(*masks, **options)["ungrouped"]
+        except TypeError as error:  # its decorators hide the signature
+            if "unexpected keyword argument 'voxelspacing'" not in str(error):
+                raise
+            raise NotImplementedError("this panoptica's evaluator takes no spacing") from None
+
+    def count(side: str) -> Any:
+        name = f"n_{side}_instances"
+        return getattr(lesions(), name if hasattr(lesions(), name) else f"num_{side}_instances")
 
     return {
         "hd": lambda: spaced("HD"),
@@ -39,8 +51,8 @@ def calls(reference: Any, prediction: Any, spacing: tuple[float, ...]) -> dict[s
         "iou": lambda: Metric.IOU(reference, prediction),
         "ve": lambda: Metric.RVD(reference, prediction),
         "cldice": lambda: Metric.clDSC(reference, prediction),
-        "reference-count": lambda: lesions().n_ref_instances,
-        "prediction-count": lambda: lesions().n_pred_instances,
+        "reference-count": lambda: count("ref"),
+        "prediction-count": lambda: count("pred"),
         "lesion-f1": lambda: lesions().rq,
         "lesion-precision": lambda: lesions().prec,
         "lesion-recall": lambda: lesions().rec,

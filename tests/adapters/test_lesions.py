@@ -105,9 +105,8 @@ def test_score_holds_each_library_to_its_own_choices_and_slices(tmp_path):
 
 @pytest.mark.installs
 def test_drift_takes_the_lesions_suite():
-    found = mg.drift(["monai==1.3.0", "monai==1.6.2"], suite="lesions", adapters="monai")
-    assert {change.case[:10] for it in found.steps[0].causes for change in it.changes} == {
-        "lesions-3d",
-        "empty-pred",
-        "empty-both",
-    }
+    releases = ["panoptica==1.5.1", "panoptica==2.1.7"]
+    (step,) = mg.drift(releases, cases="lesions", adapters="panoptica").steps
+    gained = {it.metric for cause in step.causes for it in cause.changes if not cause.drifted}
+    assert gained == {"lesion-hd95", "lesion-masd"}  # the evaluator began to take a spacing
+    assert step.counts["unchanged"] > 200
