@@ -59,7 +59,7 @@ def blocks() -> Iterator[Trial]:
 
 
 def reference_gauge(metrics: Sequence[str], convention: str | mg.Convention) -> Gauge:
-    """Return the reference as a gauge, which measures each pair once."""
+    """Return maskgauge as a gauge, which measures each pair once."""
     known: dict[tuple[Any, ...], list[float]] = {}
 
     def values(pair: mg.MaskPair, asked: Sequence[mg.Metric]) -> list[float]:

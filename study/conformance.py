@@ -1,4 +1,4 @@
-"""Each library's convention and faults, from an audit, and its agreement with the reference."""
+"""Each library's convention and faults, from an audit, and its agreement with maskgauge."""
 
 import json
 import math
@@ -107,7 +107,7 @@ def _explained(row: Adapter, definition: Definition, pair: mg.MaskPair, got: flo
 
 
 def measure(folder: Path) -> None:
-    """Audit every library, and compare it with the reference on random masks."""
+    """Audit every library, and compare it with maskgauge on random masks."""
     found = [_measured(row) for row in BUILT_IN if row != REFERENCE]
     write_atomically(folder / _FILE, json.dumps(found, indent=1) + "\n")
 
@@ -182,7 +182,7 @@ def tables(folder: Path) -> list[Table]:
         ),
         table(
             "conformance",
-            "Each library against the reference under its declared convention",
+            "Each library against maskgauge under its declared convention",
             ["adapter", "version", *_AGREEMENTS, "faults", "traps"],
             list(map(_conformance, audits)),
             f"Counts of values on {len(SEEDS)} random pairs: 2D and 3D, anisotropic, non-square "
@@ -252,7 +252,7 @@ def findings(folder: Path) -> list[str]:
         f"{sum(each['declared'] for each in audits)} behave as their declared convention. The "
         f"{len(libraries(percentiles.__contains__))} libraries that offer HD95 define it in "
         f"{len(distinct)} ways.",
-        f"Of {counts.total():,} values on random masks, {counts['equal']:,} equal the reference, "
+        f"Of {counts.total():,} values on random masks, {counts['equal']:,} equal maskgauge's, "
         f"{counts['tie']} are rounding ties, {counts['slab']} take an image for a slab, "
         f"{counts['listed fault']} come from a listed fault and {counts['different']} are "
         "unexplained.",

@@ -11,5 +11,5 @@ the spacing is a tuple of floats in the arrays' axis order. `calls` runs once fo
 lambdas can share work. To refuse an input, the module raises ``NotImplementedError(reason)``.
 A row's `options` are passed to `calls` by keyword, and at the start to any ``prepare``.
 
-A module never repairs its library and never borrows the reference's arithmetic.
+A module never repairs its library and never borrows maskgauge's arithmetic.
 """

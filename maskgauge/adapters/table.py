@@ -4,7 +4,7 @@ import importlib.metadata
 import importlib.util
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -21,35 +21,41 @@ ANY_METRIC = "*"
 
 @dataclass(frozen=True, kw_only=True)
 class Adapter:
-    """One way to call one library.
+    """One way to call one library: a module, and what the library is held to.
 
-    Attributes
+    Parameters
     ----------
-    module
+    name : str
+        What commands call it.
+    module : str
         The module that defines ``calls``: a dotted name, or the path of a ``.py`` file.
-    distribution, import_name
-        The library's name to pip and to ``import``.
-    convention
-        The definition that the library is held to.
-    metrics
-        The keys that ``calls`` returns: metrics' names, with ``N`` for a number that is passed on
-        (``hdN``, ``nsd@N``). `ANY_METRIC` is passed a metric's name and a convention's signature.
-    lesions
-        How the library splits masks into lesions, and matches those.
-    options
+    distribution, import_name : str
+        The library's name to pip and to ``import``. A program has an empty `import_name`.
+    convention : Convention
+        The definition of its distances.
+    metrics : tuple of str
+        The keys of ``calls``: metrics' names, with ``N`` for a number that is passed on (``hdN``).
+    lesions : Lesions, optional
+        How it splits masks into lesions, and matches those.
+    options : mapping, optional
         Keyword arguments for ``calls``, so that one module can serve several rows.
-    derived
-        Those `metrics` that the library leaves to its caller, to combine from two directed means.
-    dtypes
-        Those that the library's documentation allows, if it names any. In another, an audit calls
-        a wrong value a trap, not a fault.
-    needs
-        Distributions that the calls use, beside NumPy. A run records their versions. A side
-        install meets any limit that one states, as in ``numpy<2.4``.
-    side_install
+    derived : tuple of str, optional
+        Those `metrics` that the module combines from the library's two directed means.
+    precision : {"float64", "float32"}, optional
+        Its values are held to 1e-9, or to 1e-5, relatively.
+    dtypes : tuple of str, optional
+        Those that its documentation allows. In another, a wrong value is a trap, not a fault.
+    needs : tuple of str, optional
+        Distributions whose versions a run records. A side install meets a limit, as ``numpy<2.4``.
+    side_install : tuple of str, optional
         Requirements, pinned with ``==``, if the library is kept out of the user's environment.
-    hint
+    hint : str, optional
         How to install the library, if ``pip install DISTRIBUTION`` is not enough.
+
+    Examples
+    --------
+    >>> adapter("monai").call(Metric.parse("hd95"))
+    ('hdN', [95.0])
     """
 
     name: str
@@ -107,7 +113,6 @@ _PANOPTIC = ("pq", "sq", "rq")
 _LESION_WISE = ("lesion-dice", "lesion-hd95")
 _COUNTS = ("reference-count", "prediction-count")
 _OF_EXACTA = ("hd", "hdN", "assd", "masd", "mhd", "nsd@N", "dice", "iou", *_RATES, "ve")
-_FOR_PYMIA = ("scipy", "simpleitk", "numpy<2.4")  # it calls np.in1d, and declares no limit
 
 REFERENCE = Adapter(
     name="reference",
@@ -128,29 +133,20 @@ def _row(name: str, module: str = "", **stated: Any) -> Adapter:
     return Adapter(name=name, module=module, convention=PRESETS[name], **stated)
 
 
-def _exacta(name: str, surface: str, *more: str, lesions: str = "") -> Adapter:
-    return _row(
-        name,
-        module="exacta",
-        metrics=(*_OF_EXACTA, *more),
-        lesions=Lesions.parse(lesions),
-        options={"surface": surface},
-        needs=("torch",),
-        side_install=("exacta==0.0.1a5",),
-    )
-
-
-def _platipy(name: str, *metrics: str, **options: bool) -> Adapter:
-    return _row(
-        name,
-        module="platipy",
-        metrics=metrics,
-        options=options,
-        precision="float32",
-        needs=("simpleitk",),
-        side_install=("platipy==0.7.2",),
-    )
-
+# What the rows of one library share. pymia calls np.in1d, and declares no limit on NumPy.
+_monai = partial(
+    _row, precision="float32", needs=("scipy", "torch"), hint="pip install monai torch"
+)
+_pymia = partial(_row, needs=("scipy", "simpleitk", "numpy<2.4"), side_install=("pymia==0.3.4",))
+_panoptica = partial(_row, needs=("scipy",), side_install=("panoptica==2.1.7",))
+_exacta = partial(_row, module="exacta", needs=("torch",), side_install=("exacta==0.0.1a5",))
+_platipy = partial(
+    _row,
+    module="platipy",
+    precision="float32",
+    needs=("simpleitk",),
+    side_install=("platipy==0.7.2",),
+)
 
 BUILT_IN = (
     _row(
@@ -161,7 +157,7 @@ BUILT_IN = (
         needs=("scipy",),
     ),
     _row("scipy", metrics=("hd", *_DIRECTED_HD, "dice", "iou", "voe")),
-    _row(
+    _monai(
         "monai",
         metrics=(
             *("hd", "hdN", *_DIRECTED_HD, "hdN:from-ref", "hdN:from-pred"),
@@ -169,9 +165,6 @@ BUILT_IN = (
             *_PANOPTIC,
         ),
         derived=("mhd", "masd"),
-        precision="float32",
-        needs=("scipy", "torch"),
-        hint="pip install monai torch",
     ),
     _row(
         "deepmind",
@@ -191,21 +184,9 @@ BUILT_IN = (
         needs=("scipy",),
     ),
     _row("simpleitk", import_name="SimpleITK", metrics=("hd", "masd", "dice", "iou", "fnvf")),
-    _row(
-        "monai-classes",
-        metrics=("hd", "hdN", "assd", "asd:from-pred", "nsd@N", "dice", "iou"),
-        precision="float32",
-        needs=("scipy", "torch"),
-        hint="pip install monai torch",
-    ),
-    _row(
-        "monai-subvoxels",
-        module="monai_classes",
-        metrics=("nsd@N",),
-        options={"subvoxels": True},
-        precision="float32",
-        needs=("scipy", "torch"),
-        hint="pip install monai torch",
+    _monai("monai-classes", metrics=("hd", "hdN", "assd", "asd:from-pred", "nsd@N", "dice", "iou")),
+    _monai(
+        "monai-subvoxels", module="monai_classes", metrics=("nsd@N",), options={"subvoxels": True}
     ),
     _row(
         "torchmetrics",
@@ -215,22 +196,15 @@ BUILT_IN = (
         needs=("torch",),
         side_install=("torchmetrics==1.9.0",),
     ),
-    _row(
+    _panoptica(
         "panoptica",
         metrics=(
             *("hd", "hd95", "masd", "nsd@N", "dice", "iou", "ve", "cldice"),
             *(*_COUNTS, *_DETECTION, *_PANOPTIC, *_LESION_WISE, "lesion-masd"),
         ),
         lesions=Lesions(match="iou", ties="matched", penalty="exclude"),
-        needs=("scipy",),
-        side_install=("panoptica==2.1.7",),
     ),
-    _row(
-        "panoptica-evaluator",
-        metrics=("hd", "hd95", "masd", "dice", "iou", "ve"),
-        needs=("scipy",),
-        side_install=("panoptica==2.1.7",),
-    ),
+    _panoptica("panoptica-evaluator", metrics=("hd", "hd95", "masd", "dice", "iou", "ve")),
     _row(
         "segmetrics",
         distribution="seg-metrics",
@@ -239,19 +213,11 @@ BUILT_IN = (
         needs=("simpleitk",),
         side_install=("seg-metrics==1.2.8", "medutils==0.1.21"),
     ),
-    _row(
+    _pymia(
         "pymia",
         metrics=("hd", "hdN", "nsd@N", "nsd@N:from-ref", "nsd@N:from-pred", "dice", "iou", *_RATES),
-        needs=_FOR_PYMIA,
-        side_install=("pymia==0.3.4",),
     ),
-    _row(
-        "pymia-average",
-        module="pymia",
-        metrics=("masd",),
-        needs=_FOR_PYMIA,
-        side_install=("pymia==0.3.4",),
-    ),
+    _pymia("pymia-average", module="pymia", metrics=("masd",)),
     _row(
         "mikan",
         distribution="mikan-rs",
@@ -278,19 +244,32 @@ BUILT_IN = (
     ),
     _exacta(
         "exacta",
-        "voxels",
-        *(*kinds_of("volume"), "cldice", *_DETECTION, *_PANOPTIC, *_LESION_WISE),
-        lesions="match=iou ties=matched",
+        metrics=(
+            *_OF_EXACTA,
+            *kinds_of("volume"),
+            "cldice",
+            *_DETECTION,
+            *_PANOPTIC,
+            *_LESION_WISE,
+        ),
+        lesions=Lesions(match="iou", ties="matched"),
     ),
-    _exacta("exacta-surfels", "surfels", *_LESION_WISE, lesions="brats-2023"),
-    _exacta("exacta-mesh", "mesh"),
+    _exacta(
+        "exacta-surfels",
+        metrics=(*_OF_EXACTA, *_LESION_WISE),
+        lesions=Lesions.parse("brats-2023"),
+        options={"surface": "surfels"},
+    ),
+    _exacta("exacta-mesh", metrics=_OF_EXACTA, options={"surface": "mesh"}),
     _platipy(
         "platipy",
-        *("hd", "hd95", "assd", "dice", "iou", "sensitivity", "specificity"),
-        *("apl@N", "reference-volume", "prediction-volume"),
+        metrics=(
+            *("hd", "hd95", "assd", "dice", "iou", "sensitivity", "specificity"),
+            *("apl@N", "reference-volume", "prediction-volume"),
+        ),
     ),
-    _platipy("platipy-hausdorff", "hd", filled=True),
-    _platipy("platipy-nsd", "nsd@N"),
+    _platipy("platipy-hausdorff", metrics=("hd",), options={"filled": True}),
+    _platipy("platipy-nsd", metrics=("nsd@N",)),
     _row(
         "plastimatch",
         import_name="",

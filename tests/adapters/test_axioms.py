@@ -1,4 +1,4 @@
-"""The axioms, over every adapter, and over the reference under every kind of points.
+"""The axioms, over every adapter, and over maskgauge under every kind of points.
 
 A library is let off a law only by what its convention declares, or by a row of `KNOWN_FAULTS` or
 `TRAPS`, and then only for that row's metrics and versions, on the inputs that bring it on.

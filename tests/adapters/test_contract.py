@@ -83,7 +83,7 @@ def audit(request, worker):
 
 
 def conforming(worker, pair):
-    """Check each metric on `pair`, and return those that equal the reference."""
+    """Check each metric on `pair`, and return those that equal maskgauge's."""
     found = dict(agreements(worker, pair))
     assert "different" not in found.values(), (found, pair.reference.shape, pair.spacing)
     return {metric for metric, agreement in found.items() if agreement == "equal"}
