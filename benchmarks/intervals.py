@@ -20,6 +20,7 @@ _VALUES: dict[str, tuple[Any, float]] = {
     "Dice-like": (stats.beta(9, 1.2), 0),
     "distance-like": (stats.lognorm(0.5), 0),
     "long-tailed distance": (stats.lognorm(1), 0),
+    "whole voxels": (stats.poisson(1), 0),
     "Dice, 10% misses": (stats.beta(18, 2), 0.1),
     "Dice, 3% misses": (stats.beta(18, 2), 0.03),
 }

@@ -161,7 +161,9 @@ def _lines(row: Sequence[Cell], cells: list[str], room: int) -> list[str]:
             cells[at] += rf"\rlap{{$^{{{marks}}}$}}" * bool(marks)
             interval = rf"{{\scriptsize {_number(cell.interval)}}}" * bool(cell.interval)
             if room:
-                cells[at] += rf"\makebox[{1.2 + 0.38 * room:.1f}em][r]{{{interval}}}"
+                cells[at] += (
+                    rf"\makebox[{1.2 + 0.38 * room:.1f}em][l]{{\hspace{{1.1em}}{interval}}}"
+                )
             else:
                 under[at] = interval
     return [_row(cells) + "[-2pt]", _row(under) + "[1pt]"] if any(under) else [_row(cells)]

@@ -118,12 +118,17 @@ def mean_intervals(values: Floats) -> Floats:
     means = ratio(np.nansum(values, axis=1), sizes)
     centred = np.where(defined, values - means[:, None], 0)
     variance = ratio((centred**2).sum(axis=1), sizes - 1)
-    low, high = _studentized(centred, defined) if values.shape[1] <= _MOST_RESAMPLED else (0, 0)
+    low, high = (
+        _studentized(centred, defined) if values.shape[1] <= _MOST_RESAMPLED else np.zeros((2, 1))
+    )
     student = stats.t.isf(SIGNIFICANCE / 2, np.maximum(sizes - 1, 1))
-    reach = np.array([-np.maximum(high, student), np.maximum(-low, student)])
-    # Nearly all values alike say nothing of how far the others lie.
-    known = (sizes >= FEWEST_FOR_MEAN) & (variance > 1e-24 * means**2) & (abs(reach) < 1e9).all(0)
-    return np.asarray(means + np.where(known, reach, np.nan) * np.sqrt(ratio(variance, sizes)))
+    error = np.sqrt(ratio(variance, sizes))
+    # Many tied values can carry the bootstrap's end to infinity. It stops at the farthest value.
+    farthest = ratio(np.array([-centred.min(axis=1), centred.max(axis=1)]), error)
+    below, above = np.maximum(np.minimum([high, -low], farthest), student)
+    # Values that are all alike say nothing of how far another could lie.
+    known = (sizes >= FEWEST_FOR_MEAN) & (variance > 1e-24 * means**2)
+    return np.where(known, means + np.array([-below, above]) * error, np.nan)
 
 
 def _studentized(centred: Floats, defined: NDArray[np.bool_]) -> Floats:

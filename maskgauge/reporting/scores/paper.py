@@ -251,7 +251,7 @@ def _paper_notes(grid: Grid, estimates: Sequence[Estimates]) -> list[str]:
     if len(grid.labels) > 1 and len(grid.cases) > 1 and not estimates[0].median:
         notes.append("Its standard deviation is that of the cases' means.")
     if any((np.isnan(one.interval[0]) & (one.cases > 1)).any() for one in estimates):
-        few = 6 if estimates[0].median else f"{FEWEST_FOR_MEAN}, or nearly all alike"
+        few = 6 if estimates[0].median else f"{FEWEST_FOR_MEAN}, or all alike"
         notes.append(f"There is no confidence interval where the cases are fewer than {few}.")
     if any(_undefined(grid, one) for one in estimates):
         notes.append("Undefined values, as when both masks are empty, are left out.")

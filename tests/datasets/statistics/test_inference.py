@@ -54,12 +54,9 @@ def test_the_medians_interval_is_scipys(cases):
 def test_an_interval_is_withheld_where_the_cases_say_too_little():
     row = np.random.default_rng(0).normal(size=12)
     rows = np.array([row, np.r_[row[:9], [np.nan] * 3], [0.1] * 12, [1] * 11 + [0.5]])
-    assert np.isnan(inference.mean_intervals(rows)).all(axis=0).tolist() == [
-        False,
-        True,
-        True,
-        True,
-    ]
+    low, high = inference.mean_intervals(rows)
+    assert np.isnan(low).tolist() == np.isnan(high).tolist() == [False, True, True, False]
+    assert low[3] == pytest.approx(0.5)  # Most resamples have no spread, and an infinite t.
     assert np.isnan(inference.median_intervals(row[None, :5])).all()
 
 
