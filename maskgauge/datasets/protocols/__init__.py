@@ -55,6 +55,8 @@ class Protocol:
             about = {key: str(content.pop(key, "")) for key in _ABOUT}
             quirks = content.pop("quirks", {})
             _check_keys(content, [*OPTIONS, *_ABOUT, "quirks"])
+            if not content:
+                raise InputError('it sets no option, such as metrics = ["dice"]')
             for name, quirk in quirks.items():
                 _check_keys(quirk, [*_QUIRKS, "says"])
                 quirk.setdefault("says", f"It has the quirk {name}")
@@ -117,7 +119,8 @@ class Protocol:
 
     def finished(self, scores: Scores, variants: Mapping[str, Options]) -> Scores:
         """Return official scores, with this protocol's name and what each quirk did."""
-        _check_labels(scores, self.name)
+        if "labels" in self.options:
+            _check_labels(scores, self.name)
         effects = [
             effect
             for quirk, options in variants.items()
