@@ -60,7 +60,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 
 # A stamp in build/ for each study, which is measured again when the code that it runs changes.
 code = $(shell find $(addprefix maskgauge/,$(1)) -type f -not -path '*/__pycache__/*')
-ON_LIBRARIES := $(patsubst %,build/%.measured,accuracy conformance history axioms)
+ON_LIBRARIES := $(patsubst %,build/%.measured,accuracy conformance lesions history axioms)
 ON_REAL_MASKS := $(patsubst %,build/%.measured,headneck protocols coarsening)
 MEASURED := $(ON_LIBRARIES) $(ON_REAL_MASKS) build/subvoxel.measured build/matching.measured
 

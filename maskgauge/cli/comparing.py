@@ -101,7 +101,7 @@ def drift(
         list[str] | None,
         typer.Option("--with", metavar="REQUIREMENT", help="Install this with every release."),
     ] = None,
-    suite: Annotated[str, typer.Option(help="published, quick or full.")] = "quick",
+    suite: Annotated[str, typer.Option(help="published, quick, full or lesions.")] = "quick",
     baseline: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Use this run's masks and metrics in place of a suite."),

@@ -261,48 +261,6 @@ class Settings:
             exceptions="see-methods" * bool(by_label),
         )
 
-    def sentences(self) -> list[str]:
-        """Return what a methods paragraph must say of these settings, beside the metrics."""
-
-        def each(words: Iterable[object]) -> str:
-            return ", ".join(map(str, words))
-
-        regions = {name: own for name, own in self.labels.items() if name != each(own)}
-        said = []
-        if self.threshold is not None:
-            said.append(f"In probability maps, values above {self.threshold:g} were foreground.")
-        for own, files in ((self.map_prediction, "the predictions"), (self.map, "all files")):
-            if own:
-                changes = each(f"{old} was read as {new}" for old, new in own)
-                said.append(f"In {files}, label {changes}.")
-        if self.background is None:
-            said.append("Every value was a class, 0 included.")
-        elif self.background:
-            said.append(f"The background was {self.background}.")
-        if self.ignore:
-            said.append(
-                f"Voxels where the reference was {each(self.ignore)} did not count: they were "
-                "removed from both masks before borders were found."
-            )
-        if regions:
-            listed = (f"{name} (labels {each(own)})" for name, own in regions.items())
-            said.append(f"The regions were {each(listed)}.")
-        if self.tolerances:
-            listed = (f"{own:g} for {name}" for name, own in self.tolerances.items())
-            said.append(f"The tolerance of nsd was {each(listed)}.".replace(" *", " the rest"))
-        if any(one.row.family.startswith("lesion") for one in self._metrics.values()):
-            for label in self.lesions or "*":
-                rules = str(self.lesions_of(label)).replace("lesion_", "")
-                said.append(f"Lesions{f' of {label}' * (label != '*')} followed the rules {rules}.")
-        for label, rule in self.slices.items():
-            last = ", less its last" * rule.endswith("last")
-            said += [f"{label} was cut to the reference's slices{last}."] * (rule != "all")
-        said += [f"{key} was measured under {own}." for key, own in self.convention_of.items()]
-        said += [f"{key} was measured on the union of all labels." for key in self.merged]
-        if self.ignore_placement:
-            said.append("Masks were compared voxel by voxel, whatever their headers' placement.")
-        return said
-
 
 def numbers(given: Numbers, form: str) -> dict[str, float]:
     """Read a mapping, or text such as ``liver=5,aorta=2``."""

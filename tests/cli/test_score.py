@@ -123,7 +123,9 @@ def test_adapters_put_the_real_libraries_beside_the_reference(tmp_path):
 
 def test_a_union_for_another_numbering_is_pointed_out(tmp_path):
     file = npy(tmp_path / "a.npy", np.repeat([[1, 2, 3]], 2, axis=0))
-    right, wrong = (mg.score(file, file, labels={"whole": [1, 2, n]}).findings for n in (3, 4))
+    right, wrong = (
+        mg.score(file, file, labels={"whole": [1, 2, n]}, metrics="dice").findings for n in (3, 4)
+    )
     assert wrong[0].startswith("--labels names 4, which no file holds, and leaves out 3.")
     assert wrong[1:] == right
 

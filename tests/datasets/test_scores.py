@@ -168,7 +168,7 @@ def test_named_unions(labels, tmp_path):
         )
         for name, union in (("whole", [1, 2, 4]), ("core", [1, 4]), ("2", [2]))
     ]
-    assert "whole (labels 1, 2, 4)" in result.methods_paragraph
+    assert "whole (labels 1, 2 and 4)" in result.methods_paragraph
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,7 @@ def refuse_doubts(pairs: Sequence[PairScore], settings: Settings) -> None:
     rules = [doubts.background(), doubts.inverted(read), doubts.names()]
     rules += [doubts.encodings(), doubts.void()]
     for own, method in zip(by_method.values(), methods, strict=True):
-        rules += [doubts.dropped(own, method), doubts.instances(own)]
+        rules += [doubts.dropped(own, method), doubts.instances(own), doubts.moved(own, method)]
     for rule in rules:
         for message in rule:
             raise InputError(message)
@@ -280,6 +280,18 @@ class _Doubts:
                             f"are one class, pass --map {self._map([(value, member)])}; if it is "
                             f"to be left out, --map {self._text(value)}=0"
                         )
+
+    def moved(self, pairs: Sequence[PairScore], method: _Folder) -> Iterator[str]:
+        """As when BraTS renumbered 4 as 3. In one image alone, it could be a method's mistake."""
+        moves = Counter((old, new) for p in pairs if p.survey for old, new in p.survey.renumbered)
+        for (old, new), count in moves.items():
+            if count > 1 and old not in self.references.values and new not in method.values:
+                yield (
+                    f"{method.holder(old)}: this method's label {self._text(old)} stands where the "
+                    f"references have {self._text(new)}, and neither side has the other's. If they "
+                    f"are one class, pass --map {self._map([(old, new)])}; if not, name the "
+                    "classes with --labels"
+                )
 
     def instances(self, pairs: Sequence[PairScore]) -> Iterator[str]:
         surveys = [pair.survey for pair in pairs if pair.survey]

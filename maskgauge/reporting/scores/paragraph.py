@@ -10,6 +10,7 @@ from maskgauge.datasets.results import Scores
 from maskgauge.datasets.statistics.averaging import Grid
 from maskgauge.datasets.statistics.inference import FEWEST_FOR_MEAN, RESAMPLES, SIGNIFICANCE
 from maskgauge.datasets.statistics.ranking import Ranking
+from maskgauge.reporting.scores.choices import stated
 from maskgauge.reporting.scores.findings import lengths
 from maskgauge.reporting.scores.means import empty_rules
 from maskgauge.reporting.scores.rankings import MISSES_FIRST, overall_rule
@@ -68,7 +69,7 @@ def methods_paragraph(grid: Grid, rankings: Sequence[Ranking]) -> str:
         source = " at ".join(filter(None, map(protocol.get, ("source", "commit"))))
         name = protocol.get("title") or protocol["name"]
         sentences.append(f"We followed the protocol of {name}{f' ({source})' * bool(source)}.")
-    sentences += settings.sentences()
+    sentences += stated(settings)
     if any(metric.needs_convention for metric in metrics.values()):
         sentences.append(f"Distances are in {lengths(scores)}.")
         sentences += [

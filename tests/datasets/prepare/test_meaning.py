@@ -149,6 +149,12 @@ def test_a_union_that_drops_a_renumbered_label_is_refused(cores, dice):
     assert dice(*arrays, **whole, map="3=0")[0, "whole"] < 1
 
 
+def test_a_class_under_another_number_in_every_case_is_refused(dice):
+    arrays = [tumour(4)] * 2, [tumour(3)] * 2
+    assert set(dice(*arrays, **advice(dice, *arrays, start="--map")).values()) == {1}
+    assert dice(*arrays, labels="1-4")[0, "4"] == 0
+
+
 def test_a_union_may_leave_out_a_class_that_both_sides_know(dice):
     assert (
         dice([tumour(4), tumour(3)], [tumour(3), tumour(4)], labels="whole=1,2,4")[0, "whole"] < 1
