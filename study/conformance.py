@@ -44,11 +44,13 @@ _AFFECTED: dict[str, Callable[[mg.MaskPair], Any]] = {
     "spacing-reversed": lambda pair: pair.spacing != pair.spacing[::-1],
     "outside": lambda pair: True,
     "formula": lambda pair: pair.reference.ndim == 2,
-    "value": lambda pair: _on_edge(pair.reference | pair.prediction),
+    "value": lambda pair: on_edge(pair),
 }
 
 
-def _on_edge(mask: Any) -> bool:
+def on_edge(pair: mg.MaskPair) -> bool:
+    """Whether either mask touches the image's edge."""
+    mask = np.logical_or(pair.reference, pair.prediction)
     return bool(mask.sum() > mask[(slice(1, -1),) * mask.ndim].sum())
 
 

@@ -51,7 +51,7 @@ def calls(reference: Any, prediction: Any, spacing: tuple[float, ...]) -> dict[s
             if done.returncode:
                 raise RuntimeError(f"plastimatch ended with code {done.returncode}")
             lines = done.stdout.decode().replace(" = ", ":").splitlines()
-            unread.update(line.split(":", 1) for line in lines if ":" in line)
+            unread.update(line.partition(":")[::2] for line in lines if ":" in line)
         return unread.pop(name)
 
     def distance(name: str) -> str:

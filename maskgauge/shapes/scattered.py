@@ -14,7 +14,10 @@ from maskgauge.shapes.geometry import Ball, Union
 FATES = ("found", "shifted", "missed", "false", "split", "merged")
 
 _SITE = 24.0  # the side of a square or cube that holds one lesion, well apart from the next
-_SPACINGS = {2: [(1, 1), (1.5, 0.8)], 3: [(1, 1, 1), (1.5, 0.8, 0.8)]}
+_SPACINGS: dict[int, list[tuple[float, ...]]] = {
+    2: [(1, 1), (1.5, 0.8)],
+    3: [(1, 1, 1), (1.5, 0.8, 0.8)],
+}
 
 
 def scattered_cases(seeds: int = len(FATES)) -> Iterator[Case]:

@@ -15,12 +15,13 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 import maskgauge as mg
-from maskgauge.adapters.faults import KNOWN_FAULTS, KnownFault
+from maskgauge.adapters.faults import DEPARTURES, KNOWN_FAULTS, KnownFault
 from maskgauge.adapters.table import BUILT_IN
 from maskgauge.core.agreement import TOLERANCES
 from maskgauge.harness.workers.client import Worker
 from study import laws
 from study.axioms import reference_gauge
+from study.conformance import on_edge
 from study.laws import Gauge, Trial
 from tests.adapters.test_contract import is_apart
 from tests.reference import brute_force
@@ -41,6 +42,7 @@ TRIGGERS = {
             for mask in (pair.reference, pair.prediction)
         )
     ),
+    "value": lambda pair: on_edge(pair) or 1 in (pair.reference.sum(), pair.prediction.sum()),
     "slab": lambda pair: pair.reference.ndim == 2,
     "disjoint": lambda pair: not (pair.reference & pair.prediction).any(),
 }
@@ -107,8 +109,9 @@ def dilation(gauge, trial, convention):
 def is_bound(law, metric, convention, ndim):
     """Whether the law follows from the metric's definition under the convention."""
     largest = metric.kind == "hd" and metric.parameter is None
-    # A mesh is measured from samples to a surface, so its points are not one set.
-    lattice = convention.points not in ("mesh", "subvoxel")
+    # A mesh is measured from samples to a surface, so its points are not one set. Nor are they if
+    # distances end on another target than they start from.
+    lattice = convention.points not in ("mesh", "subvoxel") and convention.target == "same"
     match law:
         case "symmetry":
             return metric.direction is None
@@ -121,7 +124,7 @@ def is_bound(law, metric, convention, ndim):
     return True
 
 
-def hold(law, gauge, convention, ndim, examples):
+def hold(law, gauge, convention, ndim, examples, *, margin=False):
     """Assert the law for those of the gauge's metrics that it binds."""
     gauge = replace(gauge, metrics=[m for m in gauge.metrics if is_bound(law, m, convention, ndim)])
     checks = {
@@ -133,7 +136,7 @@ def hold(law, gauge, convention, ndim, examples):
     @settings(max_examples=examples, phases=[Phase.generate])  # the masks are small already
     @given(trials(ndim))
     def test(trial):
-        if convention.edge == "open" and law in ("translation", "padding"):
+        if margin or (convention.edge == "open" and law in ("translation", "padding")):
             trial = replace(trial, masks=[np.pad(mask, 1) for mask in trial.masks])
         broken = checks[law](gauge, trial)
         if law == "identity":  # only these see every voxel, and so tell any two masks apart
@@ -158,7 +161,7 @@ class Library:
         versions = {**library.dependencies, row.distribution: library.version}
         self.faults = [
             fault
-            for fault in (*KNOWN_FAULTS, *TRAPS)
+            for fault in (*KNOWN_FAULTS, *DEPARTURES, *TRAPS)
             if fault.adapter == row.name and fault.applies(versions)
         ]
 
@@ -186,10 +189,11 @@ def hold_to_every_law(library):
     row = library.worker.adapter
     offered = [metric for metric in METRICS if row.call(metric)]
     gauge = Gauge(metrics=offered, measure=library, rounding=TOLERANCES[row.precision])
+    margin = any(fault.kind == "value" for fault in library.faults)  # or it is always excused
     for law in LAWS:
         before = library.values
         for ndim in (2, 3):
-            hold(law, gauge, row.convention, ndim, 15 if row.side_install else 4)
+            hold(law, gauge, row.convention, ndim, 15 if row.side_install else 4, margin=margin)
         bound = any(is_bound(law, metric, row.convention, 2) for metric in offered)
         assert library.values > before or not bound, f"nothing was held to {law}"
 

@@ -101,6 +101,8 @@ def test_it_equals_the_reference_on_the_small_inputs(worker):
     # The evaluator takes masks that are apart for a miss. Plastimatch has a test of its own.
     if worker.adapter.name in ("panoptica-evaluator", "brats-evaluation", "plastimatch"):
         pairs[pairs.index(SMALL["step"])] = random_pair(0)
+    if worker.adapter.name in ("platipy", "platipy-hausdorff"):  # a full mask has no contour
+        assert worker.measure(pairs.pop(pairs.index(SMALL["full"])), ["hd"])["hd"].status == "error"
     compared = [conforming(worker, pair) for pair in pairs]
     assert sum(map(bool, compared)) >= 2
     for index, (name, metric) in enumerate(COLUMNS):
@@ -141,7 +143,10 @@ def test_each_snippet_shows_its_fault_without_maskgauge(audit, tmp_path):
     side = install(row.side_install, needs=row.needs).folder if row.side_install else ""
     for fault in audit.faults:
         assert "maskgauge" not in fault.snippet
-        assert fault.pair.reference.size <= 36
+        # A percentile needs many points to show that it ignores a few.
+        assert max(fault.pair.reference.shape) <= 4 or fault.pair.reference.size <= (
+            600 if fault.kind == "outside" else 36
+        )
         done = subprocess.run(
             [sys.executable, "-c", fault.snippet],
             env={**os.environ, "PYTHONPATH": str(side)},

@@ -81,7 +81,7 @@ class LesionTruth:
             return None
         ious = np.array([[it.value * (it.value > least) for it in row] for row in self._ious])
         if lesions.match == "overlap":
-            return ious > 0
+            return ious.astype(bool)
         matched = np.zeros(ious.shape, bool)
         if lesions.match == "optimal":
             from scipy.optimize import linear_sum_assignment  # slow to import
