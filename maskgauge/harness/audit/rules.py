@@ -55,7 +55,7 @@ def rules(trial: Trial) -> Iterator[Rule]:
     yield on(_formula, plain)
     yield on(_tie, plain)
     yield on(_identity, probes.identical(ndim))
-    yield on(_blind, plain)
+    yield on(_blind, [*plain, probes.extremes(ndim)[0]])
     if _is_another_statistic(trial):
         yield on(_outside, probes.telling(ndim))
     yield on(_asymmetry, plain)
@@ -150,7 +150,9 @@ def _blind(trial: Trial, pair: MaskPair) -> Breach | None:
     # A percentile or a median may fairly pass over a small error. The largest distance may not.
     if probes.overlap(pair) and trial.subject.metric != Metric(kind="hd"):
         return None
-    values = (each.value(pair) for each in bounding(metric, loosely=False))
+    # Distances to a filled mask miss any hole, which excuses only code that is known to take them.
+    others = bounding(metric, loosely=False)
+    values = (each.value(pair) for each in others if each.convention.target != "filled")
     if any(trial.agree(value, metric.best) for value in values):
         return None
     return trial.breach("fault", "blind", pair, replace(trial.definition, slab=False).value(pair))
