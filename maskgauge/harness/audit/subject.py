@@ -14,6 +14,8 @@ from maskgauge.harness.workers.client import Watched, Worker
 
 # A function may smooth a ratio or round its result. Less than this is not called a fault.
 _FUNCTIONS_MARGIN = 1e-2
+# A ratio with an epsilon in it is still that ratio, and no two formulas are as near as this.
+_SMOOTHED = 1e-3
 _MOST_LOSSES = 8
 _LOST = ("Hang", "Crash")
 _NOT_ASKED = Outcome(status="error", reason="Skipped: it hung or died too often to be asked again")
@@ -54,6 +56,8 @@ class Subject:
     @property
     def rounding(self) -> float:
         """How near a value must be to a definition's, to count as that definition."""
+        if self.is_function and not self.metric.needs_convention:
+            return _SMOOTHED
         return TOLERANCES[self.worker.adapter.precision]
 
     @property

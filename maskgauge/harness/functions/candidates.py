@@ -159,8 +159,10 @@ def _outline(found: Mapping[str, Any]) -> tuple[str, list[list[_Parameter]]]:
 
 def _with_masks(parameters: Sequence[_Parameter], strict: bool = False) -> list[_Parameter]:
     """Mark the two that take the masks. If `strict`, their names must say so."""
-    free = [it for it in parameters if it.role in ("", "label") or abs(side(it.name)) == 2]
+    free = [it for it in parameters if it.role in ("", "label", "other") or abs(side(it.name)) == 2]
     free = [it for it in free if it.required or it.default is None]
+    if len(free) < 2 and not strict:  # as in (p, q)
+        free = [it for it in parameters if it.required]
     if len(free) < 2:
         return []
     two = free[:2]

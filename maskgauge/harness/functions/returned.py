@@ -75,6 +75,9 @@ def _returned(
         match node:
             case ast.Assign(targets=[ast.Name(id=name)], value=value):
                 assigned.setdefault(name, []).append(value)
+            case ast.Assign(targets=[ast.Subscript(ast.Name(id=name), ast.Constant(index))]):
+                if index == len(appended.setdefault(name, [])):  # filled in order, as by append
+                    appended[name].append(node.value)
             case ast.Call(func=ast.Attribute(value=ast.Name(id=name), attr="append"), args=[value]):
                 appended.setdefault(name, []).append(value)
 

@@ -135,6 +135,8 @@ class _Trials:
                 # Another form might remove a doubt by chance.
                 if doubt or (rank >= _RESPONSIVE and form not in self._hinted):
                     break
+                if rank > _RESPONSIVE and "one_hot" in form.code:
+                    continue  # code that needs no background channel would measure that too
                 for attempt in self.attempts(form):
                     try:
                         found = self._ranked(attempt)

@@ -161,5 +161,19 @@ def of_image_batches(pred, target):
     return (2 * (pred & target).sum(dim=(2, 3)) / (pred.sum((2, 3)) + target.sum((2, 3)))).mean()
 
 
+def of_smoothed_batches(y_true, y_pred):
+    """For a batch of images."""
+    shared, both = (y_true * y_pred).sum((1, 2)), y_true.sum((1, 2)) + y_pred.sum((1, 2))
+    return np.mean((2 * shared + 1e-5) / (both + 1e-5))
+
+
+def filled_in(volume_1, volume_2):
+    row = np.zeros(2)
+    hd, hd95 = robust(volume_1, volume_2, q=100), robust(volume_1, volume_2)
+    row[0] = hd
+    row[1] = hd95
+    return row
+
+
 def with_a_switch(a, b, both):
     return robust(a, b) if both else lists(a, b)[0].max()

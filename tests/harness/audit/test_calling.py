@@ -23,6 +23,8 @@ CALLS = [
     ("as_dict", "hd95", "(prediction, reference, spacing=spacing)['mm']['95HD']"),
     ("as_dataclass", "hd95", "(reference, prediction, element_size=spacing).Hausdorff95"),
     ("as_named_tuple", "dice", "(reference, prediction).dsc"),
+    ("filled_in", "hd95", "(reference, prediction)[1]"),
+    ("of_smoothed_batches", "dice", "(reference[None], prediction[None])"),
     ("nameless", "hd95", "(reference, prediction)[1]"),
     ("per_class", "dice", "(prediction, reference, num_classes=2)[1]"),
     ("with_a_patient", "hd95", "(prediction, reference, patient='case', element_size=spacing)"),
@@ -59,7 +61,8 @@ def test_sound_code_is_called_named_and_cleared(name, metric, ending):
 
 
 @pytest.mark.parametrize("name", ["of_files", "of_channels", "Meter.compute", "with_one_step"])
-def test_a_recorded_call_and_its_snippet_give_the_value(name):
+def test_a_recorded_call_and_its_snippet_give_the_value(name, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
     pair = mg.MaskPair.of([[0, 1, 0, 0, 0], [0] * 5], [[0, 0, 0, 0, 1], [0] * 5])
     found = function_adapter(f"{FILE}:{name}", "hd95")
     row = function_adapter(f"{FILE}:{name}", call=calls_of(found))
