@@ -96,7 +96,11 @@ def hearts(count: int, seed: int) -> Mask:
     labels = np.zeros((count, 224, 256), np.int64)
     for item, image in enumerate(labels):
         size = 14 + item % 16
-        parts = [((size + 6, size), (0, -2 * size)), ((size + 7,) * 2, 0), ((size,) * 2, 0)]
+        parts: list[tuple[Shape, Shape | int]] = [
+            ((size + 6, size), (0, -2 * size)),
+            ((size + 7,) * 2, 0),
+            ((size,) * 2, 0),
+        ]
         for label, (radii, shift) in enumerate(parts, 1):
             image[organ(image.shape, radii, seed + 2 * (3 * item + label), shift)] = label
     return labels

@@ -38,7 +38,7 @@ def in_their_box(
     first `whole_axes` are not cut. Also returns the other axes' lengths, and the box's corner.
     Anything but two tensors of one shape on one GPU comes back as it is, with two empty tuples.
     """
-    if not (_on_a_gpu(first) and _on_a_gpu(second)):
+    if not (on_a_gpu(first) and on_a_gpu(second)):
         return first, second, (), ()
     if (first.shape, first.device) != (second.shape, second.device):
         return first, second, (), ()
@@ -57,7 +57,8 @@ def in_their_box(
     return first, second, image, tuple(side.start for side in box)
 
 
-def _on_a_gpu(value: Any) -> bool:
+def on_a_gpu(value: Any) -> bool:
+    """Return whether `value` is a tensor whose box can be found on its device."""
     if type(value) is np.ndarray or not is_tensor(value) or value.device.type in (_HOST, "meta"):
         return False
     return value.ndim > 1 and not value.is_complex() and str(value.dtype) not in _WITHOUT_ARITHMETIC

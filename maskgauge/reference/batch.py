@@ -13,8 +13,9 @@ from maskgauge.core.errors import InputError
 from maskgauge.core.lesions import Lesions
 from maskgauge.core.pair import MaskPair
 from maskgauge.core.signature import label_signature
-from maskgauge.core.tensors import as_array, is_tensor
+from maskgauge.core.tensors import as_array, is_tensor, on_a_gpu
 from maskgauge.core.voxels import extra_axis, foreground
+from maskgauge.reference.bulk import in_bulk
 from maskgauge.reference.distances import Floats
 from maskgauge.reference.jit.threads import each
 from maskgauge.reference.labels import LabelMaps, whole_numbers
@@ -106,18 +107,28 @@ def measure_batch(
         unions = unions or _unions(_channels(batches[0][0]))
     used = {label for union in (unions or {}).values() for label in union}
     background = None if 0 in used and not one_hot else 0
-    low, high = (min(used), max(used)) if one_hot else (0, 0)
+    # A background's channel would make the box the whole image.
+    low = min(used) if one_hot and on_a_gpu(batches[0][0]) else 0
 
     items: list[tuple[Any, Any, Context]] = []
     for first, second in batches:
-        declared = np.size(spacings[len(items)]) > 2 or first.ndim - one_hot < 4
-        if one_hot:
-            if low < 0 or high >= first.shape[1]:
-                raise InputError(f"the channels are 0 to {first.shape[1] - 1}, not {sorted(used)}")
-            first, second = first[:, low : high + 1], second[:, low : high + 1]
+        long_axes = sum(length > 1 for length in first.shape[1 + one_hot :])
+        declared = long_axes < 3 or np.size(spacings[len(items)]) > 2
+        if one_hot and not used <= {*range(first.shape[1])}:
+            raise InputError(f"the channels are 0 to {first.shape[1] - 1}, not {sorted(used)}")
+        if low:
+            first, second = first[:, low:], second[:, low:]
         cut = background == 0 and 0 not in ignored and (declared or one_hot)
         first, second, context = request.boxed(first, second, cut=cut, whole_axes=1 + one_hot)
-        items += [(*pair, context) for pair in zip(as_array(first), as_array(second), strict=True)]
+        first, second = as_array(first), as_array(second)
+        items += [(*pair, context) for pair in zip(first, second, strict=True)]
+
+    stated = label_signature(background, ignored)
+    size = items[0][0].size // (len(items[0][0]) if one_hot else 1)
+    if len(batches) == 1 and size < _HEAVY_VOXELS and declared and background == 0 and not ignored:
+        picks = unions and [[label - low for label in union] for union in unions.values()]
+        if found := in_bulk(first, second, spacings, picks, request, context, one_hot):
+            return _gathered(request, found[1], unions or found[0], stated)
 
     def read(item: int) -> LabelMaps:
         first, second, context = items[item]
@@ -128,18 +139,18 @@ def measure_batch(
 
     def channels(item: int, union: list[int]) -> Measurement:
         first, second, context = items[item]
-        masks = (
+        own, other = (
             _joined([array[label - low] for label in union], role)
             for array, role in ((first, "reference"), (second, "prediction"))
         )
-        return Measurement(MaskPair.of(*masks, spacing=spacings[item]), context)
+        return Measurement(MaskPair.of(own, other, spacings[item]), context)
 
     def over_items(function: Callable[[int], Any]) -> list[Any]:
         def named(item: int) -> Any:
             with _naming(item):
                 return function(item)
 
-        return each(named, range(len(items)), heavy=items[0][0].size > _HEAVY_VOXELS)
+        return each(named, range(len(items)), heavy=size >= _HEAVY_VOXELS)
 
     maps = [] if one_hot else over_items(read)
     unions = unions or {label: [label] for label in sorted({n for m in maps for n in m.present})}
@@ -148,15 +159,19 @@ def measure_batch(
     def row(item: int) -> list[dict[str, float]]:
         if not one_hot:
             return maps[item].each(request.numbers, columns)  # type: ignore[no-any-return]
-        heavy = items[item][0][0].size > _HEAVY_VOXELS
+        heavy = size >= _HEAVY_VOXELS
         return each(lambda union: request.numbers(channels(item, union)), columns, heavy=heavy)
 
-    rows = over_items(row)
+    return _gathered(request, over_items(row), unions, stated)
+
+
+def _gathered(
+    request: Request, rows: list[list[dict[str, float]]], labels: Iterable[Hashable], stated: str
+) -> BatchValues:
     values = BatchValues(
         (name, np.array([[one[name] for one in own] for own in rows])) for name in request.metrics
     )
-    values.labels = list(unions)
-    stated = label_signature(background, ignored)
+    values.labels = list(labels)
     values.signatures = request.signed(dict.fromkeys(values, 0.0), stated).signatures
     return values
 
@@ -164,7 +179,7 @@ def measure_batch(
 def _batches(reference: Any, prediction: Any, one_hot: bool) -> list[tuple[Any, Any]]:
     """Return the pair or, for lists, a batch of one for each item. Nothing leaves a GPU yet."""
     if isinstance(reference, Sequence) or isinstance(prediction, Sequence):
-        if not (np.iterable(reference) and np.iterable(prediction)):
+        if not (hasattr(reference, "__len__") and hasattr(prediction, "__len__")):
             raise InputError("the reference and the prediction must both be batches")
         if len(reference) != len(prediction):
             raise InputError(

@@ -90,6 +90,7 @@ class Directed:
 
 def pooled(first: Directed, second: Directed) -> Directed:
     """Return both lists as one. `first` keeps it, so that it is sorted once."""
+    both: Directed
     partner, both = vars(first).get("pooled", (None, first))
     if partner is not second:
         weights = [side.weights for side in (first, second) if side.weights is not None]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from numpy.typing import ArrayLike
 
@@ -126,6 +126,18 @@ def compare(
     return {name: request._replace(convention=c).values(measurement) for name, c in chosen.items()}
 
 
+class Measured(Protocol):
+    """What a `Request` needs of a pair."""
+
+    @property
+    def empty_masks(self) -> int: ...
+
+    @property
+    def diagonal(self) -> float: ...
+
+    def value(self, metric: Metric, convention: Convention) -> float: ...
+
+
 class Request(NamedTuple):
     """What is asked of each pair: the arguments of `measure`, checked once."""
 
@@ -180,7 +192,7 @@ class Request(NamedTuple):
         *arrays, image, corner = in_their_box(reference, prediction, margin, whole_axes)
         return arrays[0], arrays[1], self.context._replace(image=image, corner=corner)
 
-    def numbers(self, measurement: Measurement) -> dict[str, float]:
+    def numbers(self, measurement: Measured) -> dict[str, float]:
         """Return one pair's values."""
         metrics, convention, policy, _ = self
         values = {name: measurement.value(metric, convention) for name, metric in metrics.items()}

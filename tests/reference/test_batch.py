@@ -178,3 +178,29 @@ def test_the_manuals_loop_gives_monais_values():
         np.testing.assert_allclose(ran["values"][name], metric.get_buffer(), rtol=1e-5)
         means = np.nanmean(ran["values"][name], axis=0)
         np.testing.assert_allclose(means, metric.aggregate("mean_batch"), rtol=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(9, 20, 131), (9, 1, 33, 64), (8, 5, 14, 17)])
+@pytest.mark.parametrize(
+    "convention",
+    ["medpy", "deepmind", "points=corner-grid weights=faces", "points=xyz-slice-border"],
+)
+def test_small_items_are_measured_in_bulk_with_the_same_values(monkeypatch, shape, convention):
+    monkeypatch.setattr("maskgauge.reference.batch.LabelMaps", None)
+    monkeypatch.setattr("maskgauge.reference.batch.Measurement", None)
+    pair = maps(shape)
+    pair[:, 0] = pair[1, 1] = pair[0, 2, ..., 10:] = 0
+    pair[:, -1, ..., -1, -1] = 3
+    spacings = np.random.default_rng(1).uniform(0.5, 2, (shape[0], len(shape) - 1))
+    options = {"convention": convention, "empty": "diagonal"}
+    want = expected(*pair, [1, 2, 3, [1, 3], 7], spacings, **options)
+    rough = np.where(pair[1] == 1, np.linspace(0.9999, 1, shape[-1]).round(4), pair[1])
+    for given, more in [
+        ((pair[0].astype(np.uint8), rough), {"labels": [1, 2, 3, [1, 3], 7]}),
+        (pair, {}),
+        ([np.ascontiguousarray(hot(one)) for one in pair], {"one_hot": True}),
+    ]:
+        got = mg.measure_batch(*given, METRICS, spacing=spacings, **options, **more)
+        for name in METRICS:
+            np.testing.assert_equal(got[name], np.array(want[name])[:, : len(got.labels)])
+        assert got.labels[:3] == [1, 2, 3]

@@ -17,7 +17,7 @@ from maskgauge.reference.jit.vectors import Vector
 from maskgauge.reference.mesh.meshes import Mesh, centres, sizes
 from maskgauge.reference.mesh.nearest import nearest_elements
 from maskgauge.reference.voxels import marching
-from maskgauge.reference.voxels.borders import corner_codes, corners
+from maskgauge.reference.voxels.borders import border, corner_codes
 from maskgauge.reference.voxels.packing import Bits, Indices, count_shared
 
 _MOST_CELLS = 50_000_000  # keeps the number of every element and tree node within int32
@@ -48,13 +48,15 @@ def marched(mask: Bits, spacing: tuple[float, ...]) -> Surface:
     """Return the marching-squares or marching-cubes surface of a mask that is not empty."""
     cells = boundary_cells(mask).indices()
     steps = (spacing[0] if mask.ndim == 3 else 0.0, spacing[-2], spacing[-1])
-    mesh = Mesh(*_march(cells, corner_codes(mask, cells), *_pieces(mask.ndim), steps)).in_z_order()
+    mesh = Mesh(
+        *_march(cells, corner_codes(mask.words, cells), *_pieces(mask.ndim), steps)
+    ).in_z_order()
     return Surface(mesh=mesh, points=mesh, sizes=sizes(*mesh))
 
 
 def boundary_cells(mask: Bits) -> Bits:
     """Return the cells that the boundary runs through, unless they are too many to mesh."""
-    mixed = corners(mask)
+    mixed = border(mask, "corner-grid")
     if (count := count_shared(mixed.words, mixed.words)) > _MOST_CELLS:
         raise InputError(
             f"a mask's boundary runs through {count:,} cells, and a mesh takes at most "

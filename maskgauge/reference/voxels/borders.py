@@ -12,34 +12,26 @@ from maskgauge.reference.voxels.packing import Bits, Indices, Words
 
 _ONE, _TOP = np.uint64(1), np.uint64(63)
 
+# What the kernels call each kind of points. Seen from outside, a filled mask is its face border.
+_FACE, _FACE_EDGE, _FULL, _ZYX_SLICE, _XYZ_SLICE, _CORNERS = range(6)
+OUTLINES = {
+    "filled": _FACE,
+    "face-border": _FACE,
+    "face-edge-border": _FACE_EDGE,
+    "full-border": _FULL,
+    "zyx-slice-border": _ZYX_SLICE,
+    "xyz-slice-border": _XYZ_SLICE,
+    "corner-grid": _CORNERS,
+}
 
-def border(
-    mask: Bits,
-    points: str = "face-border",
-    open_in: tuple[int, ...] | None = None,
-) -> Bits:
-    """Return the mask less its erosion by the neighbourhood that `points` names.
+
+def border(mask: Bits, points: str = "face-border", open_in: tuple[int, ...] | None = None) -> Bits:
+    """Return the border voxels, or the mixed corners. Corner i lies between voxels i − 1 and i.
 
     With `open_in`, the shape of the image, what lies outside the image is not background.
     """
     solid = mask.words if open_in is None else mask.words | _outside(mask, open_in)
-    flat = points == "xyz-slice-border" and mask.ndim == 3
-    along = solid if flat else _eroded_along_rows(solid)
-    # The rows one step away are read from `beside`, and those a diagonal step away from `aslant`.
-    beside = solid if points == "face-border" else along
-    aslant = solid if points in ("face-border", "face-edge-border") else along
-    planes, diagonals = points != "zyx-slice-border", points != "face-border"
-    return Bits(_border(mask.words, along, beside, aslant, planes, diagonals), mask.origin)
-
-
-def corners(mask: Bits) -> Bits:
-    """Return the mixed corners. Corner i lies between voxels i − 1 and i on each axis."""
-    return Bits(_corners(mask.words), mask.origin)
-
-
-def corner_codes(mask: Bits, indices: Indices) -> NDArray[np.uint8]:
-    """Return each corner's 2×2(×2) voxels, in row-major order from the lowest bit."""
-    return _codes(mask.words, indices)
+    return Bits(outline(mask.words, solid, OUTLINES[points]), mask.origin)
 
 
 def _outside(mask: Bits, shape: tuple[int, ...]) -> Words:
@@ -74,26 +66,28 @@ def _before(words: Words, i: int) -> np.uint64:
 
 
 @kernel
-def _eroded_along_rows(solid: Words) -> Words:
+def _eroded_along_rows(around: Words) -> Words:
     """AND each word with itself shifted a column to either side."""
-    around = solid.reshape(-1)
     along = np.empty(len(around), np.uint64)
     for i in range(1, len(around) - 1):
         after = (_at(around, i) >> _ONE) | (_at(around, i + 1) << _TOP)
         along[np.uint64(i)] = _before(around, i) & _at(around, i) & after
     along[0] = around[0] & (around[0] << _ONE) & ((around[0] >> _ONE) | (around[1] << _TOP))
     along[-1] = around[-1] & (around[-1] >> _ONE) & _before(around, len(around) - 1)
-    return along.reshape(solid.shape)
+    return along
 
 
 @kernel
-def _border(
-    mask: Words, along: Words, beside: Words, aslant: Words, planes: bool, diagonals: bool
-) -> Words:
-    """Finish the erosion by ANDing the 3×3 rows round each word, and take it from the mask."""
+def outline(mask: Words, solid: Words, kind: int) -> Words:
+    """Erode `solid` by ANDing the 3×3 rows round each word, and take that from the mask."""
+    if kind == _CORNERS:
+        return _corners(mask)
     plane, row = _strides(mask)
-    plane, diagonal = plane * planes, row * diagonals
-    voxels, own, near, far = mask.ravel(), along.ravel(), beside.ravel(), aslant.ravel()
+    voxels, around = mask.reshape(-1), solid.reshape(-1)
+    own = around if kind == _XYZ_SLICE and plane else _eroded_along_rows(around)
+    # The rows one step away are read from `near`, and those a diagonal step away from `far`.
+    near, far = around if kind == _FACE else own, around if kind <= _FACE_EDGE else own
+    plane, diagonal = 0 if kind == _ZYX_SLICE else plane, 0 if kind == _FACE else row
     found = np.zeros(len(voxels), np.uint64)
     for i in range(plane + row, len(voxels) - plane - row):
         inner = _at(own, i) & _at(near, i - row) & _at(near, i + row)
@@ -122,8 +116,8 @@ def _corners(mask: Words) -> Words:
 
 
 @kernel
-def _codes(mask: Words, indices: Indices) -> NDArray[np.uint8]:
-    """Gather two neighbouring bits from each of the four rows that meet at a corner."""
+def corner_codes(mask: Words, indices: Indices) -> NDArray[np.uint8]:
+    """Return each corner's 2×2(×2) voxels, in row-major order from the lowest bit, two a row."""
     plane, row = _strides(mask)
     voxels = mask.reshape(-1)
     codes = np.empty(indices.shape[1], np.uint8)

@@ -10,32 +10,32 @@ from maskgauge.reference.distances import Floats
 from maskgauge.reference.jit.threads import each
 from maskgauge.reference.jit.vectors import Vector
 from maskgauge.reference.voxels import marching
-from maskgauge.reference.voxels.borders import border, corner_codes, corners
+from maskgauge.reference.voxels.borders import border, corner_codes
 from maskgauge.reference.voxels.nearest import NORMS, nearest, nearest_point
 from maskgauge.reference.voxels.packing import Bits, Indices
 
-_HEAVY_WORDS, _HUGE_WORDS = 4_000, 200_000  # fewer are not worth a thread: to search, to outline
+_HEAVY_WORDS = 100_000  # fewer are outlined before a thread wakes
 
 
 class LatticeSide(NamedTuple):
-    """The distances from the points `indices` of `mask` to the points of `target`."""
+    """The distances from the `own` points of `mask` to the points of `target`."""
 
     distances: Floats
-    indices: Indices
+    own: Bits
     mask: Bits
     target: Bits
     steps: Vector
     convention: Convention
 
     def sizes(self, weights: Weights) -> Floats:
-        table = marching.faces if weights == "faces" else marching.sizes
-        return table(self.steps[-self.mask.ndim :])[corner_codes(self.mask, self.indices)]
+        codes = corner_codes(self.mask.words, self.own.indices())
+        return marching.WEIGHTS[weights](self.steps[-self.mask.ndim :])[codes]
 
     def places(self) -> Floats:
-        return self._placed(self.indices.T)
+        return self._placed(self.own.indices().T)
 
     def ends(self, index: int) -> tuple[Point, Point]:
-        z, y, x = self.indices[:, index].tolist()
+        z, y, x = self.own.indices()[:, index].tolist()
         norm = NORMS[self.convention.distance]
         other = nearest_point((z, y, x), self.target.words, self.steps, norm)
         start, end = self._placed(np.array([(z, y, x), other])).tolist()
@@ -56,25 +56,24 @@ def on_lattice(
     """Return the distances from each mask. Filled masks list only the voxels outside the other."""
     steps = (spacing[0], spacing[-2], spacing[-1])  # an image has no use for the first
     open_in = shape if convention.edge == "open" else None
+    outlines = each(
+        lambda mask: border(mask, convention.points, open_in),
+        masks,
+        heavy=masks[0].words.size > _HEAVY_WORDS,
+    )
 
-    def outline(mask: Bits, points: str) -> Bits:
-        if points == "corner-grid":
-            return corners(mask)
-        # Seen from outside, the nearest voxel of a filled mask is on its face border.
-        return border(mask, "face-border" if points == "filled" else points, open_in)
-
-    words = masks[0].words.size
-    outlines = each(lambda mask: outline(mask, convention.points), masks, heavy=words > _HUGE_WORDS)
-
-    def search(source: int) -> LatticeSide:
+    def ends(source: int) -> tuple[Bits, Bits]:
         mask, other, target = masks[source], masks[1 - source], outlines[1 - source]
         own = mask.without(other) if convention.points == "filled" else outlines[source]
         if convention.target != "same":
-            target = outline(other, convention.target)
+            target = border(other, convention.target, open_in)
         if convention.target == "filled":  # a point inside the other mask is its own nearest
             target = Bits(target.words | own.words & other.words, target.origin)
-        indices = own.indices()
-        distances = nearest(indices, target, steps, convention.distance)
-        return LatticeSide(distances, indices, mask, target, steps, convention)
+        return own, target
 
-    return each(search, [0, 1], heavy=words > _HEAVY_WORDS)
+    searches = ends(0), ends(1)
+    found = nearest(searches, steps, convention.distance)
+    return [
+        LatticeSide(distances, own, mask, target, steps, convention)
+        for distances, mask, (own, target) in zip(found, masks, searches, strict=True)
+    ]

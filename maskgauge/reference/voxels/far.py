@@ -8,12 +8,14 @@ A point is one integer, its *key*, so that it moves in one step. From the lowest
 six flags, which say which face neighbours are targets too, and then the column, row and plane.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from maskgauge.reference.distances import Floats
 from maskgauge.reference.jit.compiled import inline, kernel
-from maskgauge.reference.jit.instructions import equal_bits, trailing_zeros
+from maskgauge.reference.jit.instructions import equal_bits, leading_zeros, trailing_zeros
 from maskgauge.reference.jit.vectors import Vector
 from maskgauge.reference.voxels.packing import Indices, Triple, Words, count_shared
 
@@ -28,14 +30,8 @@ _DEEPEST = 128  # each split halves one of three sides, none longer than 2**32
 _SLACK, _UNDERFLOW = Single(1 + 4e-6), Single(1e-30)
 
 
-def layout(words: Words) -> tuple[int, int]:
-    """Return the bits at which a key's plane and row start."""
-    row = _FLAGS + (64 * words.shape[2]).bit_length()
-    return row + words.shape[1].bit_length(), row
-
-
 @kernel
-def keys_of(target: Words, starts: tuple[int, int]) -> Keys:
+def _keys_of(target: Words, starts: tuple[int, int]) -> Keys:
     """Return the key of each point. Shifts of whole words give 64 points' flags at once."""
     planes, rows, count = target.shape
     keys, n = np.empty(count_shared(target, target), np.int64), 0
@@ -73,19 +69,15 @@ def _place(key: int, starts: tuple[int, int]) -> Triple:
 
 @kernel
 def search_far(
-    points: Indices,
-    chosen: Keys,
-    all_targets: Keys,
-    starts: tuple[int, int],
-    steps: Vector,
-    distances: Floats,
-    begin: int,
-    end: int,
+    points: Indices, chosen: Keys, target: Words, steps: Vector, distances: Floats
 ) -> None:
-    """Write the distances of the points ``chosen[begin:end]``."""
-    chosen, targets = chosen[begin:end].copy(), all_targets.copy()
+    """Write the distances of the `chosen` points. Reorders `chosen`."""
+    row = _FLAGS + 64 - leading_zeros(np.uint64(64 * target.shape[2]))
+    starts = row + 64 - leading_zeros(np.uint64(target.shape[1])), row  # of a key's plane and row
+    targets = _keys_of(target, starts)
     queries = np.empty(len(chosen), np.int64)
-    for n, at in enumerate(chosen):
+    for n in range(len(chosen)):
+        at = chosen[n]
         z, y, x = np.int64(points[0, at]), np.int64(points[1, at]), np.int64(points[2, at])
         queries[n] = z << starts[0] | y << starts[1] | x << _FLAGS
     room = len(targets) + 64  # they are read 64 at a time
@@ -187,7 +179,7 @@ def _single(number: int) -> Single:
 
 
 @inline
-def _sides(at: int, low: int, high: int) -> np.int32:
+def _sides(at: int, low: int, high: int) -> Any:
     """Return the flag of the neighbour on whose side the whole box lies, or 0."""
     return np.int32(np.int32(high - at) < 0) | np.int32(np.int32(at - low) < 0) << 1
 

@@ -13,7 +13,7 @@ from maskgauge.reference.jit.threads import in_parts
 MAX_VALUES = 2**17
 
 _FEW_VALUES = 256  # a table for so many is tried first
-_HEAVY_WORDS = 500_000  # fewer are not worth a thread
+_HEAVY_WORDS = 200_000  # fewer are not worth a thread
 # The columns of a record: the box's low and high corners, then these.
 _VOXELS, _RUNS, _BITS = 6, 7, 8
 
@@ -47,13 +47,13 @@ def find_boxes(array: NDArray[Any]) -> Boxes | None:
     if not array.flags.c_contiguous:
         return _in_memory_order(array)
     data = array.reshape(-1).view(np.uint8)
-    whole = len(data) // 8
+    whole, (rows, width) = len(data) // 8, array.shape[-2:]
     words = data[: 8 * whole].view(np.uint64)
 
     def scan(part: NDArray[np.uint64], start: int) -> NDArray[np.int64]:
         part.flags.writeable = False  # one compiled signature, whether or not the input is
         for capacity in (_FEW_VALUES, MAX_VALUES + 1):
-            records = _scan(part, start, array.itemsize, *array.shape[-2:], capacity)
+            records = _scan(part, start, array.itemsize, rows, width, capacity)
             if len(records) < capacity:
                 break
         return records

@@ -31,7 +31,7 @@ def pieces(ndim: int, *, closed: bool = False) -> tuple[Floats, ...]:
     return tuple(derive(code) for code in range(2**2**ndim))
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=1024)
 def sizes(spacing: tuple[float, ...]) -> Floats:
     """Return the length or area in the cell of each code, in the spacing's unit."""
     table = pieces(len(spacing))
@@ -42,7 +42,7 @@ def sizes(spacing: tuple[float, ...]) -> Floats:
     return np.asarray(np.bincount(codes, np.linalg.norm(spans, axis=1), len(table)), np.float64)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=1024)
 def faces(spacing: tuple[float, ...]) -> Floats:
     """Return the exposed voxel faces in the cell of each code, each shared among its corners."""
     ndim = len(spacing)
@@ -50,3 +50,6 @@ def faces(spacing: tuple[float, ...]) -> Floats:
     exposed = [np.diff(cells, axis=1 + axis).reshape(len(cells), -1) != 0 for axis in range(ndim)]
     shares = np.prod(spacing) / np.array(spacing) / 2 ** (ndim - 1)
     return np.asarray(shares @ np.sum(exposed, axis=2), np.float64)
+
+
+WEIGHTS = {"size": sizes, "faces": faces}

@@ -5,7 +5,9 @@ rows of bits settles them. The rest go to `far`. Both work on whole-voxel differ
 depends neither on where the masks lie nor on how the points are shared among threads.
 """
 
-from functools import lru_cache, partial
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,33 +16,73 @@ from maskgauge.core.convention import Distance
 from maskgauge.reference.distances import Floats
 from maskgauge.reference.jit.compiled import kernel
 from maskgauge.reference.jit.instructions import leading_zeros, trailing_zeros
-from maskgauge.reference.jit.threads import in_parts
+from maskgauge.reference.jit.threads import each, threads
 from maskgauge.reference.jit.vectors import Vector
-from maskgauge.reference.voxels import far
-from maskgauge.reference.voxels.packing import Bits, Indices, Triple, Words
+from maskgauge.reference.voxels.far import search_far
+from maskgauge.reference.voxels.packing import (
+    Bits,
+    Indices,
+    Triple,
+    Words,
+    count_by_row,
+    indices_in,
+)
+
+Near = tuple[NDArray[np.int64], Floats, Floats]
 
 NORMS: dict[Distance, float] = {"euclidean": 2.0, "taxicab": 1.0, "chessboard": np.inf}
 
 _NEAR_ROWS = 48  # looking along more rows costs more than the far search
 _NEAR_COLUMNS = 32  # half a word
-_HEAVY_NEAR, _HEAVY_FAR = 16_000, 1000  # fewer points are not worth a thread
+_REACH = np.arange(-_NEAR_ROWS, _NEAR_ROWS + 1)
+_OFFSETS = {2: np.stack([0 * _REACH, _REACH]), 3: np.reshape(np.meshgrid(_REACH, _REACH), (2, -1))}
+_HEAVY_POINTS = 4000  # fewer are not worth a thread
 
 
-def nearest(points: Indices, target: Bits, steps: Vector, distance: Distance) -> Floats:
-    """Return each point's distance to `target`, or inf if that is empty."""
+def nearest(
+    searches: Sequence[tuple[Bits, Bits]], steps: Vector, distance: Distance
+) -> list[Floats]:
+    """Return the distances from each first set's points to the second, or inf if that is empty."""
     if distance != "euclidean":
         from scipy.spatial import KDTree
 
-        tree = KDTree(target.indices().T * steps, balanced_tree=False, compact_nodes=False)
-        return np.asarray(tree.query(points.T * steps, p=NORMS[distance])[0], np.float64)
-    distances, near = np.empty(points.shape[1]), _near_rows(steps, target.ndim)
-    search = partial(_search_near, points, target.words, *near, distances)
-    if any(in_parts(search, len(distances), _HEAVY_NEAR)):
-        chosen, starts = np.flatnonzero(distances < 0), far.layout(target.words)
-        keys = far.keys_of(target.words, starts)
-        search = partial(far.search_far, points, chosen, keys, starts, steps, distances)
-        in_parts(search, len(chosen), _HEAVY_FAR)
-    return distances
+        def query(pair: tuple[Bits, Bits]) -> Floats:
+            points, targets = (bits.indices().T * steps for bits in pair)
+            tree = KDTree(targets, balanced_tree=False, compact_nodes=False)
+            return np.asarray(tree.query(points, p=NORMS[distance])[0], np.float64)
+
+        return each(query, searches, heavy=searches[0][0].words.size > _HEAVY_POINTS)
+    near = near_rows(steps, searches[0][0].ndim)
+    before = [count_by_row(own.words) for own, _ in searches]
+    found = [np.empty(counts[-1]) for counts in before]
+    total = sum(map(len, found))
+    parts = []
+    for (own, target), counts, distances in zip(searches, before, found, strict=True):
+        # Each thread gets a run of rows with about as many points as the others'.
+        cuts, count = [0, len(counts) - 1], len(distances) // _HEAVY_POINTS
+        if count > 1 and (count := min(count, round(threads() * len(distances) / total))) > 1:
+            cuts[1:1] = counts.searchsorted(np.arange(1, count) * len(distances) // count).tolist()
+        parts += [
+            (own.words, begin, end, target.words, near, steps, distances[counts[begin] :])
+            for begin, end in pairwise(cuts)
+        ]
+    each(lambda part: search(*part), parts, heavy=total > _HEAVY_POINTS)
+    return found
+
+
+@kernel
+def search(
+    own: Words, begin: int, end: int, target: Words, near: Near, steps: Vector, distances: Floats
+) -> None:
+    """Write the distances from a run of rows of `own`: the near ones, and then the rest."""
+    points = indices_in(own, begin, end)
+    unsettled = _search_near(points, target, near[0], near[1], near[2], distances)
+    if unsettled:
+        chosen, filled = np.empty(unsettled + 1, np.int64), 0
+        for n in range(points.shape[1]):
+            chosen[filled] = n
+            filled += distances[n] < 0
+        search_far(points, chosen[:unsettled], target, steps, distances)
 
 
 @kernel
@@ -67,11 +109,10 @@ def nearest_point(point: Triple, target: Words, steps: Vector, norm: float) -> T
     return found
 
 
-@lru_cache(maxsize=64)
-def _near_rows(steps: Vector, ndim: int) -> tuple[NDArray[np.int64], Floats, Floats]:
+@lru_cache(maxsize=1024)
+def near_rows(steps: Vector, ndim: int) -> Near:
     """Return the nearest rows' offsets, their squared distances, and those of columns in a row."""
-    reach = np.arange(-_NEAR_ROWS, _NEAR_ROWS + 1)
-    offsets = np.stack(np.meshgrid(reach if ndim == 3 else [0], reach)).reshape(2, -1)
+    offsets = _OFFSETS[ndim]
     rows = np.square(offsets[0] * steps[0]) + np.square(offsets[1] * steps[1])
     order = np.argsort(rows, kind="stable")[: _NEAR_ROWS + 1]
     columns = np.square(np.arange(65) * steps[2])
@@ -86,10 +127,8 @@ def _search_near(
     rows: Floats,
     columns: Floats,
     distances: Floats,
-    first: int,
-    last: int,
 ) -> int:
-    """Write the distances of a run of points. Write -1 for the unsettled, and count those.
+    """Write the points' distances. Write -1 for the unsettled, and count those.
 
     In each row, nearest first, two counts of zero bits find the nearest target to either side.
     """
@@ -97,7 +136,7 @@ def _search_near(
     words = target.reshape(-1)
     horizon = min(rows[_NEAR_ROWS], columns[_NEAR_COLUMNS])
     unsettled = streak = skip = 0
-    for n in range(np.uint64(first), np.uint64(last)):
+    for n in range(points.shape[1]):
         distances[n] = -1.0
         if skip:  # the neighbours of a far point are likely far too
             skip -= 1

@@ -22,7 +22,7 @@ Words = NDArray[np.uint64]
 Indices = NDArray[np.int32]
 Triple = tuple[int, int, int]
 
-_HEAVY_BYTES = 4_000_000  # fewer are not worth a thread
+_HEAVY_BYTES = 1_500_000  # fewer are not worth a thread
 _UNSIGNED = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64}
 
 
@@ -195,7 +195,7 @@ class Bits(NamedTuple):
 
     def indices(self) -> Indices:
         """Return the points in row-major order, as three rows: planes, rows and columns."""
-        return _indices(self.words)
+        return indices_in(self.words, 0, self.words.shape[0] * self.words.shape[1])
 
     def without(self, other: "Bits") -> "Bits":
         return Bits(self.words & ~other.words, self.origin)
@@ -204,12 +204,12 @@ class Bits(NamedTuple):
 def in_one_box(first: Packed, second: Packed, ndim: int) -> tuple[Bits, Bits]:
     """Crop two masks to the box that holds both, plus a rim."""
     corners = first.low, first.high, second.low, second.high
-    one, other, origin = _cropped(first.words, second.words, corners, ndim - 2)
+    one, other, origin = cropped(first.words, second.words, corners, ndim - 2)
     return Bits(one, origin), Bits(other, origin)
 
 
 @kernel
-def _cropped(
+def cropped(
     first: Words, second: Words, corners: tuple[Triple, Triple, Triple, Triple], rim: int
 ) -> tuple[Words, Words, Triple]:
     """Copy whole words, so that the box starts at a multiple of 64 and no bit moves."""
@@ -240,18 +240,33 @@ def count_shared(first: Words, second: Words) -> int:
 
 
 @kernel
-def _indices(words: Words) -> Indices:
-    """Take each word's lowest set bit until none is left."""
-    indices = np.empty((3, count_shared(words, words)), np.int32)
-    n = 0
-    for z in range(words.shape[0]):
-        for y in range(words.shape[1]):
-            for w in range(words.shape[2]):
-                word = words[z, y, w]
-                while word:
-                    at = np.uint64(n)
-                    indices[0, at], indices[1, at] = z, y
-                    indices[2, at] = 64 * w + trailing_zeros(word)
-                    word &= word - np.uint64(1)
-                    n += 1
+def count_by_row(words: Words) -> NDArray[np.int64]:
+    """Return how many points come before each row, counted through all planes, and then all."""
+    rows = words.reshape(-1, words.shape[2])
+    before, count = np.empty(len(rows) + 1, np.int64), 0
+    for row in range(len(rows)):
+        before[row] = count
+        for w in range(rows.shape[1]):
+            count += count_ones(rows[row, w])
+    before[-1] = count
+    return before
+
+
+@kernel
+def indices_in(words: Words, begin: int, end: int) -> Indices:
+    """Return the points of a run of rows. Take each word's lowest set bit until none is left."""
+    _, rows, count = words.shape
+    run = words.reshape(-1)[begin * count : end * count].reshape(1, end - begin, count)
+    indices = np.empty((3, count_shared(run, run)), np.int32)
+    n, z, y = 0, begin // rows, begin % rows
+    for row in range(end - begin):
+        for w in range(count):
+            word = run[0, row, w]
+            while word:
+                at = np.uint64(n)
+                indices[0, at], indices[1, at] = z, y
+                indices[2, at] = 64 * w + trailing_zeros(word)
+                word &= word - np.uint64(1)
+                n += 1
+        z, y = (z, y + 1) if y + 1 < rows else (z + 1, 0)
     return indices

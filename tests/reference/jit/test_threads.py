@@ -62,8 +62,7 @@ def test_the_first_items_error_is_raised(sixteen):
 def test_values_do_not_depend_on_the_number_of_threads(sixteen, monkeypatch):
     for kernels, name in [(packing, "_HEAVY_BYTES"), (label_maps, "_HEAVY_WORDS")]:
         monkeypatch.setattr(kernels, name, 500)
-    monkeypatch.setattr(nearest, "_HEAVY_NEAR", 100)
-    monkeypatch.setattr(nearest, "_HEAVY_FAR", 10)
+    monkeypatch.setattr(nearest, "_HEAVY_POINTS", 100)
     masks = np.zeros((2, 30, 70, 131), np.int16)
     masks[0, 2:20, 5:30, 9:50] = masks[1, 9:, 20:, 44:] = masks[1, 0, 0, 0] = 3
 
