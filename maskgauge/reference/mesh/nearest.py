@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from maskgauge.reference.distances import Floats
 from maskgauge.reference.jit.compiled import inline, kernel
-from maskgauge.reference.jit.threads import each
+from maskgauge.reference.jit.threads import each, threads
 from maskgauge.reference.jit.vectors import Vector, along, cross, dot, minus, vector
 from maskgauge.reference.mesh.meshes import Keys, Mesh, centres, unit_of
 from maskgauge.reference.voxels.packing import Indices
@@ -25,12 +25,12 @@ _PACKET = 32
 _Y, _X, _LEAST, _ELEMENT = range(_PACKET, 5 * _PACKET, _PACKET)
 _LEAF = 8
 _DEEPEST = 128  # a split for each bit of a key, then halvings among equal keys
-_CHUNK = 128 * _PACKET
+_FEWEST_PACKETS, _MOST_PACKETS = 64, 1024  # for a thread at a time
 # A point this close to an element, as a share of the largest coordinate, lies on it.
 _ROUNDING = 1e-13
 _PADDING = 2.0**-23  # keeps a box round its elements when its bounds are rounded to float32
 _SLIVER = 1e-14  # a triangle this low, as a share of its base, is a segment
-_FRAME, _KEPT_FRAMES = 8, 1024  # a frame's rows, and how many wait for the next packets
+_FRAME, _KEPT_FRAMES = 8, 4096  # a frame's rows, and how many wait for the next packets
 
 
 def nearest_elements(source: Mesh, target: Mesh) -> tuple[Floats, Indices]:
@@ -42,13 +42,15 @@ def nearest_elements(source: Mesh, target: Mesh) -> tuple[Floats, Indices]:
     scale = 1 / unit_of(target.vertices)
     tree = _tree(target.z_keys()[0], *target, scale)
     squares, found = np.empty(len(source.elements)), np.empty(len(source.elements), np.int32)
+    packets = len(squares) // (threads() * _PACKET) + 1
+    step = _PACKET * min(max(packets, _FEWEST_PACKETS), _MOST_PACKETS)
 
     def search(start: int) -> None:
-        chunk = slice(start, start + _CHUNK)
+        chunk = slice(start, start + step)
         points = centres(source.vertices, source.elements[chunk])
         _search(points, *target, scale, *tree, squares[chunk], found[chunk])
 
-    each(search, range(0, len(squares), _CHUNK), heavy=True)
+    each(search, range(0, len(squares), step), heavy=True)
     distances = np.sqrt(squares, out=squares)
     distances /= scale
     return distances, found
@@ -120,7 +122,8 @@ def _search(
     """
     packet = np.empty(5 * _PACKET)
     stack = np.empty(_DEEPEST, np.int64)
-    frames = np.full((min(_KEPT_FRAMES, len(elements)) * _FRAME, 3), -1.0)
+    frames = np.empty((min(_KEPT_FRAMES, len(elements)) * _FRAME, 3))
+    frames[4::_FRAME, 2] = -1.0  # no element's number
     for start in range(0, len(points), _PACKET):
         for lane in range(_PACKET):
             for axis in range(3):
@@ -146,7 +149,8 @@ def _search(
                     slot = (element & _KEPT_FRAMES - 1) * _FRAME
                     if frames[slot + 4, 2] != element:
                         _write_frame(frames, slot, vertices, elements, scale, element)
-                    _try_element(packet, frames, slot)
+                for element in range(first, stop):  # apart, so that the frames' divisions overlap
+                    _try_element(packet, frames, (element & _KEPT_FRAMES - 1) * _FRAME)
             else:
                 gap = _to_box(z, y, x, _box(boxes, first))
                 nearer = int(_to_box(z, y, x, _box(boxes, first + 1)) < gap)
@@ -159,7 +163,7 @@ def _search(
             found[start + lane] = int(packet[_ELEMENT + lane])
 
 
-@kernel
+@inline
 def _write_frame(
     frames: Floats, slot: int, vertices: Floats, elements: Indices, scale: float, element: int
 ) -> None:
