@@ -227,6 +227,13 @@ def _check_something_was_scored(scores: Scores) -> None:
         raise InputError(
             first + (f" (and {len(others)} more: no pair was scored)" if others else "")
         )
+    labels = dict.fromkeys(entry.label for entry in entries)
+    for name in () if scores.settings.labels else scores.settings.ruled - labels.keys():
+        if not any(name in label.split("/") for label in labels):
+            raise InputError(
+                f"{name!r} has a tolerance or a rule of its own, but the labels are "
+                f"{', '.join(labels)}"
+            )
     if scores.settings.labels and all(
         not one.score or one.score.empty_masks == 2 for one in entries
     ):

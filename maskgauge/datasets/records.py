@@ -6,6 +6,7 @@ from typing import Any
 
 # The values in which a binary mask's foreground is stored: true, and white in 8 and 16 bits.
 FOREGROUND = (1, 255, 65535)
+WHITES = FOREGROUND[1:]
 
 _NONE: dict[Any, Any] = {}  # One for all, as a large scoring has 100,000s. Nothing adds to it.
 
@@ -96,8 +97,10 @@ class Contents:
 
     Attributes
     ----------
-    soft
-        Why its values seem to be no labels, or ``""``.
+    soft, unsure
+        Why its values seem to be no labels, or ``""``, and whether a label map could look so too.
+    uniform
+        Whether all its voxels have one value.
     span
         Its least and greatest stored value, apart from 0 and ignored ones. Empty if there is none.
     values
@@ -109,6 +112,8 @@ class Contents:
     """
 
     soft: str = ""
+    unsure: bool = False
+    uniform: bool = False
     coloured: bool = False
     span: Sequence[float] = ()
     values: Sequence[int] = ()
@@ -137,8 +142,10 @@ class Reading:
 
     Attributes
     ----------
-    colours, binary
-        Whether the labels are colours, or 1, 255 and 65535 are all the foreground.
+    colours
+        Whether the labels are colours.
+    binary
+        The one label that each file's foreground gets, or 0 if its value stays.
     soft
         Whether a file is no mask, so that the pair has no values.
     """
@@ -146,7 +153,7 @@ class Reading:
     threshold_reference: bool = False
     threshold_prediction: bool = False
     colours: bool = False
-    binary: bool = False
+    binary: int = 0
     soft: bool = False
 
 

@@ -232,21 +232,30 @@ class Scores:
     def _apply_conditions(self, values: NDArray[np.float64], *, own_policy: bool) -> None:
         """What `when` says of empty masks belongs to the scoring's own policy."""
         settings, statuses, entries = self.settings, self.statuses.ravel(), self.every_entry()
+        sent = np.array([one.pair.prediction is not None for one in entries] if self.when else [])
         for condition, given in self.when.items():
             metric, _, limit = condition.partition("<")
+            where = (statuses == ("ok" if limit else condition)) & bool(limit or own_policy)
             if limit:
-                low = self._measured[:, 0, settings.metrics.index(metric)] < float(limit)
-                where = low & (statuses == "ok")
-            else:
-                unsent = [
-                    not (one.pair.prediction or (one.score and one.score.reference_voxels))
-                    for one in entries
-                ]
-                where = (statuses == condition) & ~np.array(unsent) & own_policy
+                where &= self._measured[:, 0, settings.metrics.index(metric)] < float(limit)
+            elif condition == "miss":  # A missing file with nothing to find stays undefined.
+                where &= [bool(one.score and one.score.reference_voxels) for one in entries]
+            elif condition == "both-empty" and not settings.labels:
+                strangers = where & ~np.array(self._belongs())
+                values[strangers], where = np.nan, where & ~strangers
             for key, value in given.items():
-                values[where, :, settings.metrics.index(key)] = value
+                # No script's quirk may reward a file that was never handed in.
+                earned = sent if value == settings.parsed_metrics()[key].best else True
+                values[where & earned, :, settings.metrics.index(key)] = value
         for index, key in enumerate(settings.metrics if settings.merged else ()):
             values[[not settings.applies(one.label, key) for one in entries], :, index] = np.nan
+
+    def _belongs(self) -> list[bool]:
+        """Whether each entry's label is in a reference of its folder, as a video's objects are."""
+        entries = self.every_entry()
+        places = [(one.pair.case.rpartition("/")[0], one.label) for one in entries]
+        held = {at for at, one in zip(places, entries, strict=True) if one.status in ("ok", "miss")}
+        return [place in held for place in places]
 
     def _comparable_pairs(self) -> list[PairScore]:
         """Turn into errors the pairs whose lengths cannot be set beside the others'.

@@ -15,8 +15,8 @@ from maskgauge.core.files import PACKAGE
 from maskgauge.core.pair import MaskPair
 from maskgauge.datasets.gaps import Widest, cliffs, explain
 from maskgauge.datasets.label_scores import how_measured, label_score
-from maskgauge.datasets.prepare.doubts import looks_renumbered
 from maskgauge.datasets.prepare.meaning import softness
+from maskgauge.datasets.prepare.numberings import looks_renumbered
 from maskgauge.datasets.prepare.pairing import Task
 from maskgauge.datasets.prepare.sources import File, Prepared, blaming, lengths, prepare
 from maskgauge.datasets.records import LabelScore, PairScore, Reading, Source
@@ -117,7 +117,8 @@ class Scorer:
         survey, grid = ready.survey, ready.grid
         if not (maps := ready.maps):
             own = survey.prediction
-            soft = own and own.soft and not ready.reading.threshold_prediction
+            theirs = survey.reference.soft and not ready.reading.threshold_reference
+            soft = own and own.soft and not (ready.reading.threshold_prediction or theirs)
             file, contents = (prediction, own) if soft else (reference, survey.reference)
             assert file
             assert contents
@@ -127,12 +128,13 @@ class Scorer:
             spacing, unit = lengths(grid, settings)
 
         def score(named: tuple[str, list[int]]) -> LabelScore:
-            found, measurement = label_score(ready, *named, settings)
-            label = named[0]
+            name, values = named
+            label = settings.rule_for(pair.organ, name)
+            found, measurement = label_score(ready, label, values, settings)
             metrics, conventions = settings.metrics_of(label), settings.parsed_conventions()
             more: dict[str, object] = {}
             if not measurement.empty_masks:
-                wanted = self.widest.add(pair, label, found.values, every=decided)
+                wanted = self.widest.add(pair, name, found.values, every=decided)
                 more["gaps"] = {
                     key: explain(measurement, metrics[key], conventions, spacing) for key in wanted
                 }
@@ -140,12 +142,12 @@ class Scorer:
                     more["reference_area"] = measurement.distances(PRESETS["deepmind"])[0].weight
                 more["cliffs"] = cliffs(measurement, metrics, conventions, max(spacing))
             more["without"] = {
-                quirk: next(iter(label_score(ready, *named, other)[0].values.values()))
+                quirk: next(iter(label_score(ready, label, values, other)[0].values.values()))
                 for quirk, other in self.variants.items()
                 if how_measured(other, label) != how_measured(settings, label)
             }
             if self.libraries and prediction:
-                masks = label_masks(*maps, named[1], ignore=settings.ignore)
+                masks = label_masks(*maps, values, ignore=settings.ignore)
                 more |= self.libraries.ask(
                     MaskPair.of(*masks, spacing),
                     metrics,

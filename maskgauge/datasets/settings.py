@@ -55,6 +55,8 @@ class Settings:
         ``[old, new]`` for each value that is renamed in every file, or in the predictions.
     background_given
         Whether the user named the background, which settles any doubt about it.
+    unscored
+        The values of a protocol's labels, if only some of those were chosen.
     colours
         Whether the labels were named as colours, so that a palette's indices do not count.
     tolerances, lesions, slices
@@ -76,6 +78,7 @@ class Settings:
     ignore: list[int] = field(default_factory=list)
     background: int | None = 0
     background_given: bool = False
+    unscored: list[int] = field(default_factory=list)
     colours: bool = False
     axes: str | None = None
     tolerances: dict[str, float] = field(default_factory=dict)
@@ -178,6 +181,11 @@ class Settings:
                 raise InputError(
                     f"{value} is the background: to score it as a class, pass --background none"
                 )
+        if self.instances and len(self.labels) > 1 == max(map(len, self.labels.values())):
+            raise InputError(
+                "instances are matched within one label: name their numbers as one union, "
+                "as in --labels cells=1-12"
+            )
         if self.precision not in TOLERANCES:
             raise unknown("precision", self.precision, TOLERANCES)
         for rule in self.slices.values():
@@ -195,8 +203,8 @@ class Settings:
 
     @cached_property
     def named(self) -> set[int]:
-        """The values that `labels` names."""
-        return {value for union in self.labels.values() for value in union}
+        """The values that are known to be classes."""
+        return {value for union in self.labels.values() for value in union} | {*self.unscored}
 
     def renames(self, *, predicted: bool) -> dict[int, int]:
         """Return the new value of each that the maps rename in one kind of file."""
@@ -219,11 +227,21 @@ class Settings:
         if self.tolerances and _OWN_TOLERANCE in own:
             if (tolerance := self.tolerances.get(label, self.tolerances.get("*"))) is None:
                 raise InputError(
-                    f"label {label} has no tolerance: add {label}=T to --tolerance, "
-                    "or *=T for all other labels"
+                    f"label {label} has no tolerance: add it, or its organ, to --tolerance, "
+                    "or add *=T for all other labels"
                 )
             own[_OWN_TOLERANCE] = replace(own[_OWN_TOLERANCE], parameter=tolerance)
         return own
+
+    @cached_property
+    def ruled(self) -> set[str]:
+        """The labels that have a tolerance, lesions or slices of their own."""
+        return {*self.tolerances, *self.lesions, *self.slices} - {"*"}
+
+    def rule_for(self, organ: str, label: str) -> str:
+        """Return the name under which a label of an organ's file has its own rules, if any."""
+        names = (f"{organ}/{label}", organ) if organ and label != MERGED else ()
+        return next((name for name in names if name in self.ruled), label)
 
     def lesions_of(self, label: str) -> Lesions:
         """Return how one label's masks are split into lesions, and how those are matched."""

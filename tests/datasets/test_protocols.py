@@ -100,6 +100,24 @@ def test_a_missing_file_is_a_miss(tmp_path):
     assert found["case0", "kidney and masses", "dice"] == found["case0", "tumour", "nsd"] == 0
 
 
+def test_no_method_gains_by_leaving_files_out():
+    lesion, nothing = np.pad(np.ones((3, 3, 3), bool), 3), np.zeros((9, 9, 9), bool)
+    reference = {"a": lesion, "b": nothing}
+    methods = {"hides": {"a": lesion}, "errs": {"a": lesion, "b": lesion}}
+    result = mg.score(reference, methods, protocol="isles22", spacing=1)
+    assert {one.winners for one in result.rankings if one.empty == "inf"} == {("errs",)}
+    options = {"protocol": "synapse-transunet", "labels": 1}
+    found = values(mg.score({"a": lesion, "b": lesion}, {"a": lesion}, **options))
+    assert (found["b", "1", "dice"], found["b", "1", "hd95"]) == (0, np.sqrt(3 * 81))
+
+
+def test_an_object_of_another_video_earns_nothing():
+    one, two = (np.pad(np.kron([labels], np.ones((5, 5), int)), 5) for labels in ([1, 0], [1, 2]))
+    frames = {"a/0": one, "b/0": two, "b/1": one}
+    found = values(mg.score(frames, frames, protocol="davis"))
+    assert (np.isnan(found["a/0", "2", "iou"]), found["b/1", "2", "iou"]) == (True, 1)
+
+
 def test_a_users_file_works_like_its_options(tmp_path):
     path = tmp_path / "mine.toml"
     path.write_text(
@@ -139,6 +157,7 @@ def test_a_bad_file_gets_its_cause(text, cause, tmp_path):
     ("options", "cause"),
     [
         ({"metrics": "hd"}, "--metrics conflicts"),
+        ({"unit": "cm"}, "--unit conflicts"),
         ({"empty": "inf"}, "--empty conflicts"),
         ({"labels": "a=1,2"}, "--labels conflicts"),
         ({"labels": "tumor"}, "did you mean 'tumour'"),
@@ -153,6 +172,7 @@ def test_an_option_that_conflicts_gets_its_cause(options, cause):
 def test_labels_choose_among_a_protocols_own():
     whole, part = (values(score("kits23", "kidneys", labels=one)) for one in (None, "masses"))
     assert part == {key: value for key, value in whole.items() if key[1] == "masses"}
+    assert values(score("kits23", "kidneys", labels="masses", map="3=2"))
 
 
 @pytest.mark.shared

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from maskgauge.core.errors import InputError
 from maskgauge.core.voxels import LABEL_ROUNDING
 from maskgauge.datasets.io.image import Image
-from maskgauge.datasets.prepare.shades import SHORTEST_SCALE, has_shades
-from maskgauge.datasets.records import FOREGROUND, Contents, PairScore, Reading, Survey
+from maskgauge.datasets.prepare.shades import SHORTEST_SCALE, shading
+from maskgauge.datasets.records import FOREGROUND, WHITES, Contents, PairScore, Reading, Survey
 from maskgauge.datasets.settings import Settings
 from maskgauge.reference.labels import LabelMap, NotLabelsError
 
@@ -65,13 +65,17 @@ class Stored:
             found = replace(found, rows={label: own for label, own in rows.items() if own})
         void = () if self._predicted else self._settings.ignore
         values = [value for value in found.rows if value and value not in void]
-        soft = f"has {len(values):,} shades that form no regions" if has_shades(found) else ""
-        # A threshold meant for the predictions must not make a mask of a reference's void.
-        classes = [value for value in values if 0 < value < SHORTEST_SCALE]
-        if classes and not (soft or self._predicted) and len(values) == len(classes) + 1:
-            values = classes if min(values) < 0 or max(values) in FOREGROUND else values
+        shades = "none" if self.image.segments else shading(found, predicted=self._predicted)
+        if not self._predicted and shades == "none":
+            # A threshold meant for the predictions must not make a mask of a reference's void.
+            values = [new for value in values if (new := self._renames.get(value, value))]
+            classes = [value for value in values if 0 < value < SHORTEST_SCALE]
+            values = classes if 1 in classes and len(values) <= len(classes) + 1 else values
         return found, replace(
-            contents, soft=soft, span=[min(values), max(values)] if values else []
+            contents,
+            soft=f"has {len(values):,} shades that form no regions" * (shades != "none"),
+            unsure=shades == "possible",
+            span=[min(values), max(values)] if values else [],
         )
 
     def _read(self, thresholded: bool, colours: bool) -> tuple[LabelMap | None, Contents]:
@@ -82,8 +86,11 @@ class Stored:
             return None, contents
         names: dict[int, int | None] = {**self._renames}
         if colours and not self.image.coloured:
-            names = {value: self._colour(value) for value in found.rows} | names
-        edge = _edge_value(found)
+            self._check_void_index(found)
+            as_colours = {value: self._colour(value) for value in found.rows}
+            names = {old: names.get(new, new) for old, new in as_colours.items()} | names
+        uniform = found.boxes.voxels.tolist() in ([], [found.array.size])
+        edge = None if uniform else _edge_value(found)
         edge = edge if edge is None else names.get(edge, edge)
         found = found.renamed(names) if names else found
         void = () if self._predicted else settings.ignore
@@ -97,7 +104,20 @@ class Stored:
             values=listed,
             names={name: value for name, value in titles.items() if value in found.rows},
             edge=None if edge in void else edge,
+            uniform=uniform,
         )
+
+    def _check_void_index(self, found: LabelMap) -> None:
+        """An index or a grey that marks void would turn into a colour like any other."""
+        settings = self._settings
+        voids = {*settings.ignore, *({*WHITES} & self.image.names.keys())} - self._renames.keys()
+        for value in () if self._predicted else voids & found.rows.keys():
+            if (colour := self._colour(value)) not in (*settings.ignore, *settings.named):
+                raise InputError(
+                    f"other files are in colour, so the reference's {value} is read as "
+                    f"#{colour:06x}. If it is void, pass --ignore '#{colour:06x}'; if it is a "
+                    "class, name the colours with --labels"
+                )
 
     def _colour(self, value: int) -> int:
         """Return the colour of a palette's index, or of a grey."""
@@ -127,8 +147,8 @@ class Stored:
 
 def _edge_value(found: LabelMap) -> int | None:
     """Return the value that fills most of every edge of an image that holds others too."""
-    array, voxels = found.array, found.boxes.voxels
-    if min(array.shape) < 3 or not len(voxels) or voxels[0] == array.size:
+    array = found.array
+    if min(array.shape) < 3:
         return None
     sides = [side for axis in range(array.ndim) for side in ((axis, 0), (axis, -1))]
     if found.boxes.low.min() > 0 and (found.boxes.high < array.shape).all():
@@ -148,37 +168,35 @@ def readings(
 
     A field is set only where it changes the pair's values, so that no other is measured again.
     """
-    references = [survey.reference for survey in surveys]
-    known = {value for one in references if not one.soft for value in one.values} | settings.named
-    thresholded = {
-        method: _is_thresholded([one.prediction for one in own if one.prediction], settings, True)
-        for method, own in grouped(pairs, lambda pair: pair.method, surveys).items()
-    }
-    soft_references = _is_thresholded(references, settings, False)
-    binary = {
-        organ: _is_binary([file for one in own for file in one.files], settings)
-        for organ, own in grouped(pairs, lambda pair: pair.organ, surveys).items()
-    }
+    known = settings.named.union(*(s.reference.values for s in surveys if not s.reference.soft))
     colours = settings.colours or any(file.coloured for one in surveys for file in one.files)
-    foreground = binary_label(settings)
+    thresholded = {
+        folder: _is_thresholded(
+            [one.prediction for one in own if one.prediction], settings, predicted=True
+        )
+        for folder, own in grouped(pairs, lambda pair: (pair.method, pair.organ), surveys).items()
+    }
+    soft_references, binary = {}, {}
+    for organ, own in grouped(pairs, lambda pair: pair.organ, surveys).items():
+        soft_references[organ] = _is_thresholded(
+            [one.reference for one in own], settings, predicted=False
+        )
+        one_class = bool(organ) or any(cut for key, cut in thresholded.items() if key[1] == organ)
+        binary[organ] = 0 if colours else _binary_label(own, settings, one_class=one_class)
 
     found = []
     for pair, survey in zip(pairs, surveys, strict=True):
-        own = survey.prediction
-        cut = soft_references and bool(survey.reference.span)
-        cut_own = thresholded[pair.method] and bool(own and own.span)
-        shaded = [
-            file for file, done in zip(survey.files, (cut, cut_own), strict=False) if not done
-        ]
+        files, label = survey.files, binary[pair.organ]
+        cut = soft_references[pair.organ] and bool(files[0].span)
+        cut_own = thresholded[pair.method, pair.organ] and bool(files[1:] and files[1].span)
+        uncut = [file for file, done in zip(files, (cut, cut_own), strict=False) if not done]
         found.append(
             Reading(
                 threshold_reference=cut,
                 threshold_prediction=cut_own,
-                colours=colours and any(file.span for file in survey.files),
-                binary=binary[pair.organ]
-                and not colours
-                and any(value != foreground for file in survey.files for value in file.values),
-                soft=any(file.soft and not are_labels(file, known) for file in shaded),
+                colours=colours and any(file.span for file in files),
+                binary=label * any(value != label for file in files for value in file.values),
+                soft=any(is_soft(file, known, settings) for file in uncut),
             )
         )
     return found
@@ -189,9 +207,13 @@ def are_labels(file: Contents, known: set[int]) -> bool:
     return bool(file.values) and known.issuperset(file.values)
 
 
-def binary_label(settings: Settings) -> int:
-    """Return the one value that the foreground of binary masks gets."""
-    return next((value for value in FOREGROUND if value in settings.named), 1)
+def is_soft(file: Contents, known: set[int], settings: Settings) -> bool:
+    """Return whether a file is no mask, given the values that the references' labels have."""
+    if file.unsure:
+        return not settings.instances and 4 * len(known.intersection(file.values)) <= len(
+            file.values
+        )
+    return bool(file.soft) and not are_labels(file, known)
 
 
 def grouped(
@@ -204,21 +226,29 @@ def grouped(
     return groups
 
 
-def _is_binary(files: Iterable[Contents], settings: Settings) -> bool:
-    return len(settings.named.intersection(FOREGROUND)) < 2 and all(
-        len(file.values) < 2 and set(FOREGROUND).issuperset(file.values)
-        for file in files
-        if len(file.values) < 2 or not file.soft
-    )
+def _binary_label(surveys: Sequence[Survey], settings: Settings, *, one_class: bool) -> int:
+    """Return the one label of binary masks, or 0 if the values are classes.
+
+    With `one_class`, as in one organ's files, the foreground may have any value.
+    """
+    files = [file for one in surveys for file in one.files if len(file.values) < 2 or not file.soft]
+    if any(len(file.values) > 1 for file in files):
+        return 0
+    values = {value for file in files for value in file.values}
+    named = settings.named & (values | {*FOREGROUND})
+    theirs = {value for one in surveys for value in one.reference.values}
+    usual = values.issubset(FOREGROUND) or (one_class and len(theirs) == 1 < len(values))
+    return min(named, default=1) if usual and len(named) < 2 and min(values, default=1) > 0 else 0
 
 
-def _is_thresholded(files: Sequence[Contents], settings: Settings, predicted: bool) -> bool:
+def _is_thresholded(files: Sequence[Contents], settings: Settings, *, predicted: bool) -> bool:
     """Return whether the threshold applies to one folder: it does to all its files, or to none."""
     threshold, spans = settings.threshold, [file.span for file in files if file.span]
     if threshold is None or all(low == high and low in FOREGROUND for low, high in spans):
         return False
     among = any(low <= threshold < high for low, high in spans)
-    return among or (predicted and threshold >= 1) or any(file.soft for file in files)
+    soft = any(file.soft and not file.unsure for file in files)
+    return among or soft or (predicted and threshold >= 1)
 
 
 def softness(file: Contents) -> str:

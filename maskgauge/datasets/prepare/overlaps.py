@@ -9,14 +9,16 @@ from maskgauge.core.errors import InputError
 from maskgauge.datasets.settings import Settings
 from maskgauge.reference.labels import LabelMap
 
-FEWEST_MOVED = 3
+Box = tuple[slice, ...]
+
+_SLIP = 4
 
 
 def renumbered(reference: LabelMap, prediction: LabelMap) -> list[list[int]]:
     """Return ``[predicted, reference]`` for each object that has an IoU over 0.5 with another
     number. A label whose two boxes mostly coincide is taken to be in place, and costs nothing.
     """
-    if min(len(reference.rows), len(prediction.rows)) < FEWEST_MOVED:
+    if not prediction.rows or len({*reference.rows, *prediction.rows}) < 2:
         return []
     first, second, moved = _boxes(reference), _boxes(prediction), []
     owners = _owners(prediction)
@@ -68,9 +70,6 @@ def check_names(
         )
 
 
-Box = tuple[slice, ...]
-
-
 def _boxes(found: LabelMap) -> dict[int, Box]:
     low, high = found.boxes.low.tolist(), found.boxes.high.tolist()
     return {
@@ -83,9 +82,10 @@ def _boxes(found: LabelMap) -> dict[int, Box]:
 
 
 def _coincide(first: Box, second: Box) -> bool:
+    """Whether two boxes have an IoU over 0.5, once grown so that a thin layer may slip a little."""
     both = zip(first, second, strict=True)
-    shared = math.prod(max(0, min(a.stop, b.stop) - max(a.start, b.start)) for a, b in both)
-    sizes = (math.prod(side.stop - side.start for side in box) for box in (first, second))
+    shared = math.prod(max(0, min(a.stop, b.stop) - max(a.start, b.start) + _SLIP) for a, b in both)
+    sizes = (math.prod(side.stop - side.start + _SLIP for side in box) for box in (first, second))
     return 3 * shared > sum(sizes)
 
 

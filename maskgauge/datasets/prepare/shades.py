@@ -1,23 +1,38 @@
 """Telling the shades of a soft map or a photograph from the labels of a label map."""
 
+from typing import Literal
+
 import numpy as np
 
+from maskgauge.datasets.records import WHITES
 from maskgauge.reference.labels import LabelMap
 
 FEWEST_SHADES = 4
 SHORTEST_SCALE = 32
 GRADED_SHARE = 0.4
 
+Shading = Literal["none", "possible", "certain"]
+
 _PIECES = 4
-_SAMPLES = 40_000
+_SAMPLES = 20_000
+_STEPS = (1, 2, 4, 8)
 
 
-def has_shades(found: LabelMap) -> bool:
-    """Return whether whole numbers are levels of one quantity, and not names of regions."""
+def shading(found: LabelMap, *, predicted: bool) -> Shading:
+    """Return whether whole numbers are levels of one quantity, and not names of regions.
+
+    Thin layers in order, or small labels side by side, can look like a few shades or like enlarged
+    ones. Those are only ``possible``, and the references' values then decide.
+    """
     values = found.boxes.values
     if len(values) < FEWEST_SHADES or np.ptp([0, *map(float, values)]) < SHORTEST_SCALE:
-        return False
-    return _is_shattered(found) or _is_graded(found)
+        return "none"
+    many, white = len(values) >= SHORTEST_SCALE, values.max() in WHITES
+    if _is_shattered(found) or ((many or white) and _is_graded(found, (1,))):
+        return "certain"
+    if (predicted or (many and white)) and _is_graded(found, _STEPS):
+        return "certain" if many and white else "possible"
+    return "none"
 
 
 def _is_shattered(found: LabelMap) -> bool:
@@ -28,8 +43,8 @@ def _is_shattered(found: LabelMap) -> bool:
     return bool(shattered.sum() >= SHORTEST_SCALE and 2 * voxels[shattered].sum() > array.size)
 
 
-def _is_graded(found: LabelMap) -> bool:
-    """Whether the voxels of an average value mostly lie on a slope.
+def _is_graded(found: LabelMap, steps: tuple[int, ...]) -> bool:
+    """Whether the voxels of an average value mostly lie on a slope, over any of `steps`.
 
     A voxel does if its value is between those of two opposite neighbours, or if all its neighbours
     are foreground and differ. A stray, a fibre or a small label has one value on both its sides.
@@ -41,16 +56,16 @@ def _is_graded(found: LabelMap) -> bool:
     points = random.integers(boxes.low[rows], boxes.high[rows]).T
     points = points[:, array[tuple(points)] != 0]
     own = array[tuple(points)]
-    between, mixed = np.zeros(len(own), bool), np.ones(len(own), bool)
-    for axis, step in enumerate(np.eye(array.ndim, dtype=int)[..., None]):
-        before, after = (
-            array[tuple(np.clip(points + way * step, 0, np.subtract(array.shape, 1)[:, None]))]
-            for way in (-1, 1)
-        )
-        between |= ((before < own) & (own < after)) | ((before > own) & (own > after))
-        if array.shape[axis] > 2:
-            mixed &= (before != own) & (own != after) & (before != after)
-            mixed &= (before != 0) & (after != 0)
     seen, which, counts = np.unique(own, return_inverse=True, return_counts=True)
-    shares = np.bincount(which, between | mixed) / counts
-    return len(seen) >= FEWEST_SHADES and bool(shares.mean() > GRADED_SHARE)
+    last = np.subtract(array.shape, 1)[:, None]
+    for length in steps if len(seen) >= FEWEST_SHADES else ():
+        between, mixed = np.zeros(len(own), bool), np.ones(len(own), bool)
+        for axis, step in enumerate(length * np.eye(array.ndim, dtype=int)[..., None]):
+            before, after = (array[tuple(np.clip(points + by, 0, last))] for by in (-step, step))
+            between |= ((before < own) & (own < after)) | ((before > own) & (own > after))
+            if array.shape[axis] > 2:
+                mixed &= (before != own) & (own != after) & (before != after)
+                mixed &= (before != 0) & (after != 0)
+        if (np.bincount(which, between | mixed) / counts).mean() > GRADED_SHARE:
+            return True
+    return False

@@ -15,10 +15,10 @@ from maskgauge.datasets.io.axes import frames
 from maskgauge.datasets.io.image import PIXELS, Image, check_shape
 from maskgauge.datasets.io.reading import digest, ending, read_frames
 from maskgauge.datasets.prepare.alignment import on_one_grid
-from maskgauge.datasets.prepare.meaning import Stored, binary_label, readings
+from maskgauge.datasets.prepare.meaning import Stored, readings
 from maskgauge.datasets.prepare.overlaps import check_names, dropped, renumbered
 from maskgauge.datasets.prepare.pairing import Held
-from maskgauge.datasets.records import FOREGROUND, PairScore, Reading, Source, Survey
+from maskgauge.datasets.records import PairScore, Reading, Source, Survey
 from maskgauge.datasets.settings import GIVEN_UNIT, Settings
 from maskgauge.reference.labels import LabelMap
 
@@ -133,19 +133,23 @@ def prepare(
         return Prepared(grid=grid, survey=survey, reading=reading, maps=None)
     second = second if prediction else replace(first, rows={})
     if reading.binary:
-        names = dict.fromkeys(FOREGROUND, binary_label(settings))
-        first = first.renamed(
-            {old: new for old, new in names.items() if old not in settings.ignore}
-        )
-        second = second.renamed(names)
+        first = first.renamed(dict.fromkeys(survey.reference.values, reading.binary))
+        second = second.renamed(dict.fromkeys(second.rows, reading.binary))
     elif prediction:
         survey = replace(
             survey,
-            renumbered=[] if settings.labels or settings.instances else renumbered(first, second),
+            renumbered=[]
+            if settings.instances or _told(settings, survey)
+            else renumbered(first, second),
             dropped_reference=dropped(first, second, settings),
             dropped_prediction=dropped(second, first, settings),
         )
     return Prepared(grid=grid, survey=survey, reading=reading, maps=(first, second))
+
+
+def _told(settings: Settings, survey: Survey) -> bool:
+    """Whether ``--labels`` has said that the prediction's values are classes."""
+    return bool(survey.prediction and settings.named.intersection(survey.prediction.values))
 
 
 def lengths(grid: Image, settings: Settings) -> tuple[tuple[float, ...], str]:

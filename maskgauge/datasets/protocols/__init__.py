@@ -79,6 +79,8 @@ class Protocol:
         given, official = dict(given), self._layered({})
         chosen = self._chosen(given, official)
         for key in given.keys() & {*official, *_DECIDED}:
+            if key in official and str(given[key]) == str(official[key]):
+                continue
             raise InputError(
                 f"--{key.replace('_', '-')} conflicts with the protocol {self.name}, which decides "
                 "it: leave one out, or write a protocol of your own"
@@ -93,7 +95,11 @@ class Protocol:
                 return own
             # The official ranking is over all the labels.
             analysis = replace(own.analysis, weights={}, tie_break="")
-            return replace(own, settings=replace(own.settings, labels=kept), analysis=analysis)
+            return replace(
+                own,
+                settings=replace(own.settings, labels=kept, unscored=sorted(own.settings.named)),
+                analysis=analysis,
+            )
 
         if self.quirks and len(options().settings.conventions) > 1 and "adapters" not in given:
             raise InputError("a protocol with quirks needs one convention, in `conventions`")

@@ -105,7 +105,9 @@ class Losses:
         """The distances from the best value."""
         losses = np.abs(self.values - self.grid.metrics[self.metric].best)
         # Some metrics are 0/0 for a miss, as ppv is. That must not spare a method a hard case.
-        losses[self._undefined("miss") & self.grid.has("ok").any(axis=0)] = np.inf
+        # Nor must a file that it left out where the others have a false positive.
+        contested = (self.grid.has("ok") | ~(self.grid.has("miss") | np.isnan(losses))).any(axis=0)
+        losses[self._undefined("miss") & contested] = np.inf
         return losses
 
     @property

@@ -64,8 +64,9 @@ def test_void_is_refused_and_then_does_not_count(void, dice):
     assert dice(*arrays, labels=[1, void])[0, str(void)] == 0
 
 
-def test_a_threshold_for_the_predictions_leaves_void_in_doubt(dice):
-    arrays = [A + 255 * C], [ndimage.gaussian_filter(255.0 * A, 1.5) + 200 * C]
+@pytest.mark.parametrize("void", [255, 254])
+def test_a_threshold_for_the_predictions_leaves_void_in_doubt(void, dice):
+    arrays = [A + void * C], [ndimage.gaussian_filter(255.0 * A, 1.5) + 200 * C]
     told = advice(dice, *arrays, start="--ignore", threshold=127)
     assert dice(*arrays, threshold=127, **told)[0, "1"] > 0.99
 
@@ -78,6 +79,19 @@ def test_a_file_of_void_alone_is_no_binary_mask(dice):
 def test_a_binary_prediction_of_255_is_not_the_references_void(dice):
     arrays = [A + 255 * C], [255 * (B + C)]
     assert dice(*arrays, **advice(dice, *arrays, start="--ignore")) == {(0, "1"): 0.9}
+    assert dice(*arrays, **advice(dice, *arrays, start="--map")) == {(0, "1"): 0.81}
+
+
+def test_two_voids_are_refused_in_turn(dice):
+    arrays = [A + 254 * C + 255 * box(S[:4])], [B]
+    assert advice(dice, *arrays, start="--ignore") == {"ignore": "254"}
+    assert advice(dice, *arrays, start="--ignore", ignore=254) == {"ignore": "255"}
+
+
+def test_one_stray_value_does_not_turn_a_binary_method_into_misses(dice):
+    arrays = [A] * 2, [255 * B, 255 * B + box(S[0, 0])]
+    assert dice(*arrays, **advice(dice, *arrays, start="--map"))[0, "1"] == 0.9
+    assert dice([255 * A, 255 * A + box(S[0, 0])], [255 * B] * 2)[0, "255"] == 0.9
 
 
 def test_an_ignored_voxel_is_no_true_negative_and_is_in_the_signature(tmp_path):
@@ -123,6 +137,36 @@ def test_inverted_masks_are_refused_with_a_remedy(inverted, white, dice):
     told = advice(dice, *arrays, start="--(background|map)")
     assert list(dice(*arrays, **told).values()) == [0.9]
     assert list(dice(*arrays, background=0).values()) != [0.9]
+
+
+def test_inverted_masks_are_refused_though_most_are_empty(dice):
+    arrays = [[1 - one, *[1 + 0 * one] * 4] for one in (A, B)]
+    assert dice(*arrays, **advice(dice, *arrays, start="--background")) == {(0, "0"): 0.9}
+
+
+def test_classes_that_count_from_1_are_moved_down_with_their_background(dice):
+    arrays = [A + 2 * C], [B + 2 * C + 1]
+    assert dice(*arrays, **advice(dice, *arrays, start="--map")) == {(0, "1"): 0.9, (0, "2"): 1}
+
+
+def test_an_organs_file_is_binary_whatever_its_value_and_has_its_own_tolerance(tmp_path):
+    for organ, value in ("liver", 5), ("spleen", 1):
+        npy(tmp_path / "ref" / "c" / f"{organ}.npy", value * A)
+        npy(tmp_path / "m" / "c" / f"{organ}.npy", 255 * B)
+    roots, options = (tmp_path / "ref", tmp_path / "m"), {"metrics": "nsd", "conventions": "monai"}
+    rows = mg.score(*roots, tolerance="liver=1,*=3", **options).table().rows
+    assert [(row[2], row[5]) for row in rows] == [
+        (organ, mg.measure(A, B, metric, convention="monai")[metric])
+        for organ, metric in (("liver", "nsd@1"), ("spleen", "nsd@3"))
+    ]
+    with pytest.raises(mg.InputError, match="'livr' has a tolerance"):
+        mg.score(*roots, tolerance="livr=1,*=3", **options)
+
+
+@pytest.mark.parametrize("step", [1, 30])
+def test_thin_layers_in_order_are_classes_though_they_slip(step, dice):
+    layers = np.pad(np.outer(step * np.arange(1, 9), np.ones(60, int)), 10)
+    assert len(dice([layers], [np.roll(layers, 1, 0)])) == 8
 
 
 def test_one_inverted_file_among_sound_ones_is_named(dice):
@@ -171,6 +215,11 @@ def test_instances_under_other_numbers_are_refused_or_matched(dice):
     assert set(dice(*arrays, **advice(dice, *arrays, start="--map-prediction")).values()) == {1}
     assert sum(dice(*arrays, **advice(dice, *arrays, start="--labels")).values()) == 6
     assert dice(*arrays, instances=True, metrics="lesion-dice") == {(0, "instances"): 1}
+    with pytest.raises(mg.InputError, match="one union"):
+        dice(*arrays, instances=True, labels="1-12")
+    binary = arrays[0], [arrays[1][0] > 0]
+    told = advice(dice, *binary, start="--labels", instances=True) | {"metrics": "pq"}
+    assert dice(*binary, **told) == {(0, "objects"): 1}
 
 
 def test_one_miscounted_spine_among_many_is_a_result(dice):
@@ -232,6 +281,19 @@ def test_numbers_beside_colours_need_a_map(dice):
     }
 
 
+def test_numbers_are_paired_with_the_colours_that_they_stand_on(dice):
+    arrays = [COLOURS[A + 2 * C]], [B + 2 * C]
+    found = dice(*arrays, **PNG, **advice(dice, *arrays, start="--map ", **PNG))
+    assert found == {(0, "#ff0000"): 0.9, (0, "#0000ff"): 1}
+
+
+def test_a_palettes_void_is_not_lost_among_colours(dice):
+    palette = [0, 0, 0, 255, 0, 0, *[9, 8, 7] * 253, 224, 224, 192]
+    arrays = [(A + 255 * C, palette)], [COLOURS[B + C]]
+    told = advice(dice, *arrays, start="--ignore", ignore=255, **PNG)
+    assert dice(*arrays, **told, **PNG) == {(0, "#ff0000"): 0.9}
+
+
 def test_palettes_that_change_from_case_to_case_are_compared_by_colour(dice):
     red, blue = [0, 0, 0, 255, 0, 0], [0, 0, 0, 0, 0, 255]
     arrays = [(A, red), (A, blue + red[3:])], [(B, red), (B, blue + red[3:])]
@@ -287,7 +349,7 @@ def test_a_valid_label_map_is_scored(seed, dice):
 def soft_map(random, shape):
     mask = ndimage.gaussian_filter(random.normal(size=shape), 5) > 0.01
     depth = ndimage.distance_transform_edt(mask) - ndimage.distance_transform_edt(~mask)
-    match int(random.integers(4)):
+    match int(random.integers(5)):
         case 0:
             soft = ndimage.gaussian_filter(1.0 * mask, random.uniform(0.5, 4))
         case 1:
@@ -295,6 +357,9 @@ def soft_map(random, shape):
             soft = 1 / (1 + np.exp(-logits))
         case 2:
             soft = ndimage.rotate(1.0 * mask, random.uniform(5, 40), reshape=False, order=1)
+        case 3:  # Enlarged by nearest neighbour.
+            blurred = ndimage.gaussian_filter(1.0 * mask, 2)
+            soft = np.kron(blurred, np.ones((3,) * len(shape)))[tuple(map(slice, shape))]
         case _:
             soft = ndimage.zoom(1.0 * mask, 2, order=1)[tuple(map(slice, shape))]
     return np.rint(soft * random.choice([100, 255, 65535])).astype(np.uint16), mask
