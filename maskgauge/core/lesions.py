@@ -161,7 +161,7 @@ def _stated(text: str) -> dict[str, str]:
     words = parse_signature(text)
     if own := {key[7:]: value for key, value in words if key.startswith("lesion_")}:
         return {key: value for key, value in words if key in FIELDS} | own
-    stated = {}
+    stated: dict[str, str] = {}
     for word in re.findall(r"[^\s,;]+", text.lower()):
         if not (word in PRESETS or (found := parse_signature(word))):
             raise unknown("lesion preset", word, PRESETS)

@@ -17,7 +17,7 @@ def one_to_one(
     if len(contested := np.flatnonzero(~kept)):
         rule = _largest_sum if optimal else _best_first
         kept[contested] = rule(first[contested], second[contested], iou[contested])
-    return kept
+    return np.asarray(kept)
 
 
 def _best_first(first: Integers, second: Integers, iou: NDArray[np.float64]) -> Mask:

@@ -38,7 +38,7 @@ class Components:
         neighbours = connectivity if mask.ndim == 3 else 4 if connectivity == 6 else 8
         # Given bool, cc3d 4.1 takes a path that miscounts some images, and fails on some volumes.
         grown = np.ascontiguousarray(dilated(mask, dilation)).view(np.uint8)
-        zones, count = cc3d.connected_components(grown, connectivity=neighbours, return_N=True)  # type: ignore[call-overload]
+        zones, count = cc3d.connected_components(grown, connectivity=neighbours, return_N=True)
         return Components(zones * mask if dilation else zones, zones, count)
 
     @staticmethod
