@@ -193,6 +193,10 @@ def tables(folder: Path) -> list[Table]:
             "volume one voxel thick.",
             "Faults and traps come from the audit's own inputs. A trap is no fault.",
             *(
+                f"Also counted as listed, {' '.join(it.metrics)} in {it.adapter}: {it.cause}"
+                for it in DEPARTURES
+            ),
+            *(
                 f"{it['adapter']} no longer shows: {', '.join(it['gone'])}."
                 for it in audits
                 if it["gone"]

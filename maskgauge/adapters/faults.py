@@ -159,6 +159,14 @@ KNOWN_FAULTS = (
     ),
     KnownFault(
         adapter="plastimatch",
+        kind="blind",
+        metrics=("hd95",),
+        versions={"plastimatch": "==1.9.4"},
+        cause="The percentile is element floor(0.95 n - 1) of a list. For a mask of one voxel that "
+        "is element -1, which lies outside it.",
+    ),
+    KnownFault(
+        adapter="plastimatch",
         kind="value",
         metrics=("hd",),
         versions={"plastimatch": "==1.9.4"},
@@ -198,7 +206,7 @@ DEPARTURES = (
         metrics=("hd95", "masd", "mhd"),
         versions={"plastimatch": "==1.9.4"},
         cause="Its distance map is slightly inexact, and more so where a mask touches the image's "
-        "edge. The percentile of a mask of one voxel is read from index -1, and is given as 0.",
+        "edge.",
     ),
 )
 

@@ -98,7 +98,7 @@ def test_it_equals_the_reference_on_random_masks(worker):
 
 def test_it_equals_the_reference_on_the_small_inputs(worker):
     pairs = [SMALL[name] for name in OBSERVED]
-    # The evaluator takes masks that are apart for a miss. Plastimatch has a test of its own.
+    # The evaluator takes masks that are apart for a miss. Plastimatch is blind to one voxel.
     if worker.adapter.name in ("panoptica-evaluator", "brats-evaluation", "plastimatch"):
         pairs[pairs.index(SMALL["step"])] = random_pair(0)
     if worker.adapter.name in ("platipy", "platipy-hausdorff"):  # a full mask has no contour
