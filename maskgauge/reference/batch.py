@@ -1,9 +1,10 @@
 """`measure_batch`: label maps or one-hot channels as a training loop has them."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from functools import reduce
-from typing import Any
+import re
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import partial, reduce
+from itertools import chain
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,17 +16,16 @@ from maskgauge.core.pair import MaskPair
 from maskgauge.core.signature import label_signature
 from maskgauge.core.tensors import as_array, is_tensor, on_a_gpu
 from maskgauge.core.voxels import extra_axis, foreground
-from maskgauge.reference.bulk import in_bulk
+from maskgauge.reference.bulk import Batch, Rows, in_bulk
 from maskgauge.reference.distances import Floats
 from maskgauge.reference.jit.threads import each
 from maskgauge.reference.labels import LabelMaps, whole_numbers
 from maskgauge.reference.measure import Metrics, Request
 from maskgauge.reference.measurement import Measurement
-from maskgauge.reference.regions import Context
 
+Result = TypeVar("Result")
 Labels = Iterable[int | Iterable[int]] | Mapping[Any, int | Iterable[int]]
 
-_HEAVY_VOXELS = 500_000  # in a smaller item, threads would mostly wait for the interpreter
 _SAMPLES = 16  # along each axis
 _DISCRETE = "For logits or probabilities, take the argmax over the channels or a threshold first"
 
@@ -100,80 +100,94 @@ def measure_batch(
     spacings = _spacings(spacing, sum(len(first) for first, _ in batches))
     request = Request.of(metrics, convention, spacings[0], empty, lesions, axes)
     ignored = [] if ignore is None else whole_numbers(ignore, "ignore")
-    unions = None if labels is None else _unions(labels)
+    unions = {} if labels is None else _unions(labels)
+    if one_hot and ignored:
+        raise InputError("ignore is a value of a label map: pass those, without one_hot=True")
     if one_hot:
-        if ignored:
-            raise InputError("ignore is a value of a label map: pass those, without one_hot=True")
         unions = unions or _unions(_channels(batches[0][0]))
-    used = {label for union in (unions or {}).values() for label in union}
-    background = None if 0 in used and not one_hot else 0
-    # A background's channel would make the box the whole image.
-    low = min(used) if one_hot and on_a_gpu(batches[0][0]) else 0
-
-    items: list[tuple[Any, Any, Context]] = []
-    for first, second in batches:
-        long_axes = sum(length > 1 for length in first.shape[1 + one_hot :])
-        declared = long_axes < 3 or np.size(spacings[len(items)]) > 2
-        if one_hot and not used <= {*range(first.shape[1])}:
-            raise InputError(f"the channels are 0 to {first.shape[1] - 1}, not {sorted(used)}")
-        if low:
-            first, second = first[:, low:], second[:, low:]
-        cut = background == 0 and 0 not in ignored and (declared or one_hot)
-        first, second, context = request.boxed(first, second, cut=cut, whole_axes=1 + one_hot)
-        first, second = as_array(first), as_array(second)
-        items += [(*pair, context) for pair in zip(first, second, strict=True)]
-
-    stated = label_signature(background, ignored)
-    size = items[0][0].size // (len(items[0][0]) if one_hot else 1)
-    if len(batches) == 1 and size < _HEAVY_VOXELS and declared and background == 0 and not ignored:
-        picks = unions and [[label - low for label in union] for union in unions.values()]
-        if found := in_bulk(first, second, spacings, picks, request, context, one_hot):
-            return _gathered(request, found[1], unions or found[0], stated)
-
-    def read(item: int) -> LabelMaps:
-        first, second, context = items[item]
-        pair = MaskPair.of(first, second, spacings[item])
-        if np.size(spacings[item]) < 3 and (doubt := extra_axis(first.squeeze())):
-            raise InputError(f"{doubt}: pass one_hot=True or, if it is a volume, three steps")
-        return LabelMaps.of(pair, context, ignored, background)
-
-    def channels(item: int, union: list[int]) -> Measurement:
-        first, second, context = items[item]
-        own, other = (
-            _joined([array[label - low] for label in union], role)
-            for array, role in ((first, "reference"), (second, "prediction"))
-        )
-        return Measurement(MaskPair.of(own, other, spacings[item]), context)
-
-    def over_items(function: Callable[[int], Any]) -> list[Any]:
-        def named(item: int) -> Any:
-            with _naming(item):
-                return function(item)
-
-        return each(named, range(len(items)), heavy=size >= _HEAVY_VOXELS)
-
-    maps = [] if one_hot else over_items(read)
-    unions = unions or {label: [label] for label in sorted({n for m in maps for n in m.present})}
     columns = list(unions.values())
+    background = None if 0 in chain(*columns) and not one_hot else 0
+    plain = background == 0 and not ignored
 
-    def row(item: int) -> list[dict[str, float]]:
-        if not one_hot:
-            return maps[item].each(request.numbers, columns)  # type: ignore[no-any-return]
-        heavy = size >= _HEAVY_VOXELS
-        return each(lambda union: request.numbers(channels(item, union)), columns, heavy=heavy)
+    present: list[int] = []
+    rows: Rows = []
+    waiting: list[LabelMaps] = []
+    for first, second in batches:
+        start = len(rows) + len(waiting)
+        own, picks = spacings[start : start + len(first)], columns
+        long_axes = sum(length > 1 for length in first.shape[1 + one_hot :])
+        declared = one_hot or long_axes < 3 or np.size(own[0]) > 2
+        if one_hot:
+            first, second, picks = _without_unused(first, second, columns)
+        cut = declared and background == 0 and 0 not in ignored
+        first, second, context = request.boxed(first, second, cut=cut, whole_axes=1 + one_hot)
+        batch = Batch(as_array(first), as_array(second), own, context, one_hot)
+        if len(batches) == 1 and declared and plain and (found := in_bulk(batch, picks, request)):
+            present, rows = found
+        elif one_hot:
+            rows += _over_items(partial(_of_channels, batch, picks, request), batch, start)
+        else:
+            waiting += _over_items(partial(_label_maps, batch, ignored, background), batch, start)
+    if waiting:
+        present = sorted({label for maps in waiting for label in maps.present})
+        columns = columns or [[label] for label in present]
+        rows = _over_items(
+            lambda item: waiting[item].each(request.numbers, columns), batch, 0, len(waiting)
+        )
 
-    return _gathered(request, over_items(row), unions, stated)
-
-
-def _gathered(
-    request: Request, rows: list[list[dict[str, float]]], labels: Iterable[Hashable], stated: str
-) -> BatchValues:
     values = BatchValues(
-        (name, np.array([[one[name] for one in own] for own in rows])) for name in request.metrics
+        (name, np.array([[one[name] for one in row] for row in rows])) for name in request.metrics
     )
-    values.labels = list(labels)
+    values.labels = list(unions or present)
+    stated = label_signature(background, ignored)
     values.signatures = request.signed(dict.fromkeys(values, 0.0), stated).signatures
     return values
+
+
+def _over_items(
+    function: Callable[[int], Result], batch: Batch, start: int, count: int = 0
+) -> list[Result]:
+    """Call `function` for each item of the batch, or `count` items. An error names its item."""
+
+    def named(item: int) -> Result:
+        try:
+            return function(item)
+        except InputError as error:
+            soft = re.search("fractions|probability|different values", str(error))
+            advice = f". {_DISCRETE}" if soft else ""
+            raise InputError(f"item {start + item}: {error}{advice}") from error
+
+    return each(named, range(count or len(batch.spacings)), heavy=batch.large)
+
+
+def _label_maps(batch: Batch, ignore: list[int], background: int | None, item: int) -> LabelMaps:
+    pair = MaskPair.of(batch.reference[item], batch.prediction[item], batch.spacings[item])
+    if np.size(batch.spacings[item]) < 3 and (doubt := extra_axis(pair.reference.squeeze())):
+        raise InputError(f"{doubt}: pass one_hot=True or, if it is a volume, three steps")
+    return LabelMaps.of(pair, batch.context, ignore, background)
+
+
+def _of_channels(
+    batch: Batch, unions: list[list[int]], request: Request, item: int
+) -> list[dict[str, float]]:
+    def measure(union: list[int]) -> dict[str, float]:
+        first = _joined([batch.reference[item, channel] for channel in union], "reference")
+        second = _joined([batch.prediction[item, channel] for channel in union], "prediction")
+        pair = MaskPair.of(first, second, batch.spacings[item])
+        return request.numbers(Measurement(pair, batch.context))
+
+    return each(measure, unions, heavy=batch.large)
+
+
+def _without_unused(
+    first: Any, second: Any, unions: list[list[int]]
+) -> tuple[Any, Any, list[list[int]]]:
+    """Leave the first channels on a GPU if no union has them: a background's fills the box."""
+    used = sorted(set(chain(*unions)))
+    if used[0] < 0 or used[-1] >= first.shape[1]:
+        raise InputError(f"the channels are 0 to {first.shape[1] - 1}, not {used}")
+    low = used[0] if on_a_gpu(first) else 0
+    return first[:, low:], second[:, low:], [[n - low for n in union] for union in unions]
 
 
 def _batches(reference: Any, prediction: Any, one_hot: bool) -> list[tuple[Any, Any]]:
@@ -267,14 +281,3 @@ def _joined(masks: list[NDArray[Any]], role: str) -> NDArray[Any]:
     if len(masks) == 1:
         return masks[0]
     return reduce(np.logical_or, (foreground(mask, role) for mask in masks))
-
-
-@contextmanager
-def _naming(item: int) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        soft = any(
-            words in str(error) for words in ("fractions", "probability", "different values")
-        )
-        raise InputError(f"item {item}: {error}{f'. {_DISCRETE}' * soft}") from error

@@ -21,16 +21,46 @@ from maskgauge.reference.regions import Context
 from maskgauge.reference.voxels.borders import OUTLINES
 from maskgauge.reference.voxels.marching import WEIGHTS
 from maskgauge.reference.voxels.nearest import near_rows
-from maskgauge.reference.voxels.stacks import Stack, measure_stack
+from maskgauge.reference.voxels.stacks import Found, Stack, measure_stack
 
+Rows = list[list[dict[str, float]]]  # for each item and label, the values
+
+_LARGE_VOXELS = 500_000  # on a smaller item, threads would mostly wait for the interpreter
 _LEAST_ITEMS = 4  # fewer are not worth a thread
+
+
+class Batch(NamedTuple):
+    """Items of one shape, perhaps cut to a box, and each one's spacing as `measure` takes it."""
+
+    reference: NDArray[Any]
+    prediction: NDArray[Any]
+    spacings: Sequence[Any]
+    context: Context
+    one_hot: bool
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.reference.shape[1 + self.one_hot :]
+
+    @property
+    def large(self) -> bool:
+        return math.prod(self.shape) >= _LARGE_VOXELS
 
 
 class _Label(NamedTuple):
     counts: Counts
     sides: Sequence[Directed]
-    empty_masks: int
-    diagonal: float
+    image: tuple[int, ...]
+    spacing: tuple[float, ...]
+
+    @property
+    def empty_masks(self) -> int:
+        tp, fp, fn, _ = self.counts
+        return (not tp + fn) + (not tp + fp)
+
+    @property
+    def diagonal(self) -> float:
+        return math.hypot(*np.multiply(self.image, self.spacing))
 
     def value(self, metric: Metric, convention: Convention) -> float:
         if metric.row.family == "overlap":
@@ -39,84 +69,77 @@ class _Label(NamedTuple):
 
 
 def in_bulk(
-    reference: NDArray[Any],
-    prediction: NDArray[Any],
-    spacings: Sequence[Any],
-    unions: list[list[int]] | None,
-    request: Request,
-    context: Context,
-    one_hot: bool,
-) -> tuple[list[int], list[list[dict[str, float]]]] | None:
+    batch: Batch, unions: list[list[int]], request: Request
+) -> tuple[list[int], Rows] | None:
     """Return the labels that occur and each item's values, or None if the job is not a plain one.
 
     Bad input is not plain: the caller goes through the items, and says which is bad.
     """
-    convention, families = request.convention, {m.row.family for m in request.metrics.values()}
-    kind = OUTLINES.get(convention.points) if "distance" in families else -1
-    given = reference.shape[1 + one_hot :]
-    shape = given[given[0] == 1 :]
-    plain = convention.search[1:] == ("border", "euclidean", "same")
-    if "distance" in families and (convention.points == "filled" or not plain):
+    shape = batch.shape[batch.shape[0] == 1 :]
+    if batch.large or len(shape) < 2 or 1 in shape or (kind := _kind(request)) is None:
         return None
-    if kind is None or families - {"overlap", "distance"} or context.lesions != Context().lesions:
-        return None
-    if len(shape) < 2 or 1 in shape or reference.size < 64:
-        return None
-    if not all(one.flags.c_contiguous and one.itemsize <= 8 for one in (reference, prediction)):
+    arrays = batch.reference, batch.prediction
+    if not all(one.flags.c_contiguous and one.itemsize <= 8 and one.size >= 64 for one in arrays):
         return None
     try:
-        steps = [as_spacing(spacing, given)[-len(shape) :] for spacing in spacings]
-        planes = (as_mask(one.reshape(-1, *shape[-2:]), "") for one in (reference, prediction))
-        maps = each(LabelMap.of, list(planes), heavy=True)
+        spacings = [as_spacing(own, batch.shape)[-len(shape) :] for own in batch.spacings]
+        planes = [as_mask(one.reshape(-1, *shape[-2:]), "batch") for one in arrays]
+        first, second = each(LabelMap.of, planes, heavy=True)
     except InputError:
         return None
-    present = sorted({*maps[0].rows, *maps[1].rows})
-    unions = unions or [[label] for label in present]
-    if one_hot and max(map(len, [*unions, maps[0].rows, maps[1].rows])) > 1:
+    present = sorted({*first.rows, *second.rows})
+    unions, items = unions or [[label] for label in present], np.arange(len(spacings))
+    if not unions or (
+        batch.one_hot and any(len(n) > 1 for n in (*unions, first.rows, second.rows))
+    ):
         return None
+    jobs = []
+    for union in unions:
+        images = items * batch.reference.shape[1] + union[0] if batch.one_hot else items
+        labels = present if batch.one_hot else union
+        jobs.append((_stack(first, labels), _stack(second, labels), images))
 
-    three = [(own[0], own[-2], own[-1]) for own in steps]
-    near = [np.array(rows) for rows in zip(*(near_rows(s, len(shape)) for s in three), strict=True)]
-    items = np.arange(len(steps))
-    jobs = [
-        (*(_stack(one, present) for one in maps), items * reference.shape[1] + union[0])
-        if one_hot
-        else (*(_stack(one, union) for one in maps), items)
-        for union in unions
-    ]
-    sized, volume = convention.weights != "unit", (1, *shape)[-3:]
+    steps = [(own[0], own[-2], own[-1]) for own in spacings]
+    tables = zip(*(near_rows(own, len(shape)) for own in steps), strict=True)
+    offsets, rows, columns = map(np.array, tables)
+    weights = request.convention.weights
+    volume, sized = (shape[0] if len(shape) == 3 else 1, shape[-2], shape[-1]), weights != "unit"
+    image = (batch.context.image or shape)[-len(shape) :]
 
-    def measure(start: int, stop: int) -> list[Any]:
-        tables = tuple(rows[start:stop] for rows in near), np.array(three[start:stop])
-        return [
-            measure_stack(first, second, volume, images[start:stop], kind, sized, *tables)
-            for first, second, images in jobs
+    def search(start: int, stop: int) -> list[Found]:
+        part = slice(start, stop)
+        near, own = (offsets[part], rows[part], columns[part]), np.array(steps[part])
+        return [measure_stack(a, b, volume, at[part], kind, sized, near, own) for a, b, at in jobs]
+
+    def label(found: Found, n: int, spacing: tuple[float, ...]) -> _Label:
+        counts, distances, codes = found
+        tp, fp, fn = counts[n].tolist()
+        sides = [
+            Directed(
+                distances=distances[side],
+                weights=WEIGHTS[weights](spacing)[codes[side]] if sized else None,
+            )
+            for side in ((2 * n, 2 * n + 1) if distances else ())
         ]
+        return _Label(Counts(tp, fp, fn, math.prod(image) - tp - fp - fn), sides, image, spacing)
 
-    image = (context.image or given)[-len(shape) :]
-    voxels, rows = math.prod(image), []
-    for part in in_parts(measure, len(steps), _LEAST_ITEMS):
-        columns = [(counts.tolist(), distances, codes) for counts, distances, codes in part]
-        for n in range(len(part[0][0]) if part else 0):
-            spacing, row = steps[len(rows)], []
-            diagonal = math.hypot(*(a * b for a, b in zip(image, spacing, strict=True)))
-            for counts, distances, codes in columns:
-                tp, fp, fn = counts[n]
-                sides = [
-                    Directed(
-                        distances=distances[side],
-                        weights=WEIGHTS[convention.weights](spacing)[codes[side]]
-                        if sized
-                        else None,
-                    )
-                    for side in ((2 * n, 2 * n + 1) if distances else ())
-                ]
-                whole = Counts(tp, fp, fn, voxels - tp - fp - fn)
-                row.append(
-                    request.numbers(_Label(whole, sides, (not tp + fn) + (not tp + fp), diagonal))
-                )
-            rows.append(row)
-    return (present, rows) if rows else None
+    values: Rows = []
+    for part in in_parts(search, len(items), _LEAST_ITEMS):
+        for n in range(len(part[0][0])):
+            spacing = spacings[len(values)]
+            values.append([request.numbers(label(found, n, spacing)) for found in part])
+    return present, values
+
+
+def _kind(request: Request) -> int | None:
+    """Return the outline that the metrics need, -1 for none, or None if they need more."""
+    convention, families = request.convention, {m.row.family for m in request.metrics.values()}
+    if families - {"overlap", "distance"} or request.context.lesions != Context().lesions:
+        return None
+    if "distance" not in families:
+        return -1
+    plain = convention.search[1:] == ("border", "euclidean", "same")
+    return OUTLINES.get(convention.points) if plain and convention.points != "filled" else None
 
 
 def _stack(planes: LabelMap, labels: Sequence[int]) -> Stack:

@@ -151,6 +151,7 @@ LOGITS = np.random.default_rng(0).normal(size=(2, 4, 20, 30)).astype(np.float32)
         (hot(LABELS[None]), hot(LABELS[None]), {}, "one_hot=True"),
         (hot(LABELS), hot(LABELS), {"one_hot": True, "labels": [4]}, "channels are 0 to 3"),
         (LABELS, LABELS, {"spacing": np.ones((3, 2))}, "each of 2 items"),
+        (LABELS, LABELS * [[[1]], [[np.nan]]], {}, "item 1: the prediction .* NaN"),
         (LABELS, LABELS, {"labels": 3}, "range"),
         (LABELS, LABELS, {"labels": [1, 2], "ignore": 2}, "ignored"),
         (LABELS[0], LABELS[0], {}, "a batch is"),
@@ -186,8 +187,7 @@ def test_the_manuals_loop_gives_monais_values():
     ["medpy", "deepmind", "points=corner-grid weights=faces", "points=xyz-slice-border"],
 )
 def test_small_items_are_measured_in_bulk_with_the_same_values(monkeypatch, shape, convention):
-    monkeypatch.setattr("maskgauge.reference.batch.LabelMaps", None)
-    monkeypatch.setattr("maskgauge.reference.batch.Measurement", None)
+    monkeypatch.setattr("maskgauge.reference.batch._over_items", None)
     pair = maps(shape)
     pair[:, 0] = pair[1, 1] = pair[0, 2, ..., 10:] = 0
     pair[:, -1, ..., -1, -1] = 3
@@ -204,3 +204,11 @@ def test_small_items_are_measured_in_bulk_with_the_same_values(monkeypatch, shap
         for name in METRICS:
             np.testing.assert_equal(got[name], np.array(want[name])[:, : len(got.labels)])
         assert got.labels[:3] == [1, 2, 3]
+
+
+def test_a_batch_with_no_label_has_no_column():
+    nothing = np.zeros((3, 9, 9))
+    assert mg.measure_batch(nothing, nothing, "dice")["dice"].shape == (3, 0)
+    for shape in [(3, 9, 9), (1, 2, 2)]:
+        got = mg.measure_batch(*np.zeros((2, *shape)), "hd", convention="monai", labels=[1])
+        assert np.isnan(got["hd"]).all()

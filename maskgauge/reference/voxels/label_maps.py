@@ -13,7 +13,7 @@ from maskgauge.reference.jit.threads import in_parts
 MAX_VALUES = 2**17
 
 _FEW_VALUES = 256  # a table for so many is tried first
-_HEAVY_WORDS = 200_000  # fewer are not worth a thread
+_HEAVY_WORDS = 500_000  # fewer are not worth a thread
 # The columns of a record: the box's low and high corners, then these.
 _VOXELS, _RUNS, _BITS = 6, 7, 8
 

@@ -22,7 +22,7 @@ Words = NDArray[np.uint64]
 Indices = NDArray[np.int32]
 Triple = tuple[int, int, int]
 
-_HEAVY_BYTES = 1_500_000  # fewer are not worth a thread
+_HEAVY_BYTES = 4_000_000  # fewer are not worth a thread
 _UNSIGNED = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64}
 
 

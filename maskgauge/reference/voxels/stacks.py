@@ -16,6 +16,7 @@ from maskgauge.reference.voxels.packing import Triple, Words, count_shared, crop
 Integers = NDArray[np.int64]
 # The stored bits of all images, flat; those of one label; and its rows and columns in any image.
 Stack = tuple[NDArray[Any], NDArray[Any], tuple[int, int, int, int]]
+Found = tuple[Integers, list[Floats], list[NDArray[np.uint8]]]
 
 
 @kernel
@@ -28,7 +29,7 @@ def measure_stack(
     sized: bool,
     near: Near,
     steps: Floats,
-) -> tuple[Integers, list[Floats], list[NDArray[np.uint8]]]:
+) -> Found:
     """Run the kernels of one pair on one label of each of `images`.
 
     Return each image's true and false positives and false negatives. Unless `kind` is -1, return
@@ -36,7 +37,8 @@ def measure_stack(
     row for each image.
     """
     counts = np.empty((len(images), 3), np.int64)
-    distances, codes = [np.empty(0)][:0], [np.empty(0, np.uint8)][:0]
+    distances: Any = [np.empty(0)][:0]  # so Numba knows the type of an empty list
+    codes: Any = [np.empty(0, np.uint8)][:0]
     for n in range(len(images)):
         first, a, b = _label(reference, shape, images[n])
         second, c, d = _label(prediction, shape, images[n])

@@ -1,5 +1,7 @@
 """A worker's siblings have the other cores."""
 
+import os
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -79,3 +81,18 @@ def test_values_do_not_depend_on_the_number_of_threads(sixteen, monkeypatch):
     masks[1, 9:] *= 2
     with pytest.raises(mg.InputError, match="several labels"):
         mg.measure(*masks, "dice")
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_forked_child_gets_threads_of_its_own(sixteen):
+    def two_meet():
+        barrier = threading.Barrier(2, timeout=30)
+        return sorted(each(lambda _: barrier.wait(), [0, 1], heavy=True)) == [0, 1]
+
+    assert two_meet()
+    if not (child := os.fork()):
+        try:
+            os._exit(not two_meet())
+        finally:
+            os._exit(1)
+    assert os.waitpid(child, 0)[1] == 0
