@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -102,3 +103,9 @@ def test_drift_takes_the_lesions_suite():
     gained = {it.metric for cause in step.causes for it in cause.changes if not cause.drifted}
     assert gained == {"lesion-hd95", "lesion-masd"}  # the evaluator began to take a spacing
     assert step.counts["unchanged"] > 200
+
+
+@pytest.mark.installs
+def test_the_published_run_of_lesions_has_not_drifted():
+    found = mg.check(Path(__file__).parents[2] / "results" / "data" / "lesions")
+    assert (found.drifted, found.not_compared) == (False, {})
