@@ -23,12 +23,12 @@ from study.unseen import UNSEEN, unseen_case
 TITLE = "Subvoxel beside the best library"
 
 METRICS = ("hd", "hd95", "assd", "masd", "nsd@1", "nsd@2")
-SEEDS = range(80_000, 80_500)
+SEEDS = {2: range(80_000, 80_300), 3: range(80_000, 80_100)}
 BOOTSTRAP = "Intervals are 95%, from 2,000 bootstrap resamples of the pairs."
 _RESAMPLES = 2000
 _DEVELOPMENT = (
-    "The estimator's constants were chosen on seeds below 1,000 of ball, ellipsoid, box and "
-    "capsule, on small balls, wavy blobs and coarsened real masks. "
+    "The estimator's constants were chosen on seeds below 40 of ball, ellipsoid, box and "
+    "capsule, and on five organs of one scan. "
     "It never saw these seeds, nor shell and island, which are made of balls. "
     "Bean (a bent tube) and lens (two caps with a sharp rim) played no part in it."
 )
@@ -64,8 +64,8 @@ def _errors(group: _Group) -> Floats:
     """Return each value less the truth, as (pair, contestant)."""
     contestants = [(mg.Metric.parse(metric), mg.PRESETS[name]) for metric, name in _contestants()]
     draw = unseen_case if group.family in UNSEEN else random_case
-    errors = np.empty((len(SEEDS), len(contestants)))
-    for own, seed in zip(errors, SEEDS, strict=True):
+    errors = np.empty((len(SEEDS[group.ndim]), len(contestants)))
+    for own, seed in zip(errors, SEEDS[group.ndim], strict=True):
         case = draw(group.family, seed, ndim=group.ndim, anisotropic=group.anisotropic)
         measurement = Measurement(case.pair)
         for index, (metric, convention) in enumerate(contestants):
@@ -95,25 +95,21 @@ def summary(errors: Floats, ours: Floats) -> dict[str, float]:
     }
 
 
-def save(rows: list[dict[str, Any]], folder: Path) -> None:
+def _save(rows: list[dict[str, Any]], folder: Path) -> None:
     text = pd.DataFrame(rows).to_csv(index=False, float_format="%.5g", lineterminator="\n")
     write_atomically(folder / _FILE, text)
 
 
-def load(folder: Path) -> Any:
-    return pd.read_csv(folder / _FILE)
-
-
-def beside_the_best(folder: Path, keys: list[str]) -> Any:
+def _beside_the_best(folder: Path, keys: list[str]) -> Any:
     """Return the best library's row for each of `keys`, with subvoxel's columns as ``our_…``."""
-    rows = load(folder)
+    rows = pd.read_csv(folder / _FILE)
     ours = rows.convention == "subvoxel"
     best = rows.loc[rows[~ours].groupby(keys, sort=False).error.idxmin()]
     return best.merge(rows[ours].set_index(keys).add_prefix("our_"), on=keys)
 
 
 def compared(row: Any) -> list[Any]:
-    """Return a row of `beside_the_best` as the cells of `COMPARED`."""
+    """Return a row of `_beside_the_best` as the cells of `COMPARED`."""
     return [
         *(row.our_error, f"{row.our_low:.3f} to {row.our_high:.3f}"),
         *(row.convention, row.error, f"{row.low:.3f} to {row.high:.3f}"),
@@ -147,11 +143,11 @@ def measure(folder: Path) -> None:
         for group, errors in zip(groups, measured, strict=True)
         for (metric, name), own in zip(contestants, errors.T, strict=True)
     ]
-    save(rows, folder)
+    _save(rows, folder)
 
 
 def _cells(folder: Path) -> Any:
-    cells = beside_the_best(folder, ["family", "grid", "metric"])
+    cells = _beside_the_best(folder, ["family", "grid", "metric"])
     smooth = cells.family.map(_KINDS) == "smooth"
     cells["aim"] = np.where(smooth | ~cells.metric.isin(["hd", "hd95"]), 0.5, 1.0)
     return cells
@@ -161,13 +157,14 @@ def tables(folder: Path) -> list[Table]:
     """Return the ratios at a glance, then each metric in full."""
     cells = _cells(folder)
     notes = [
-        f"Each row is {cells.pairs.min()} pairs, from seed {SEEDS[0]:,} on. {_DEVELOPMENT}",
+        f"Each row is {cells.pairs.max()} pairs in 2D or {cells.pairs.min()} in 3D, from seed "
+        f"{SEEDS[2][0]:,} on. {_DEVELOPMENT}",
         "The best library is chosen afterwards for each cell, among those that offer the metric. "
         "Each is represented by the reference under its preset, so its faults do not count.",
         "All are held to the true value between the boundaries, weighted by length or area, with "
         "the larger direction's percentile.",
         "Every family but the 3D bean is made of planes and quadrics, as the estimator's patches "
-        "are. That favours it: see the coarsened real masks too.",
+        "are. That favours it: see the page on real anatomy too.",
     ]
     glance = Table(
         label="subvoxel-ratios",

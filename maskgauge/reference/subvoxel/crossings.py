@@ -6,18 +6,22 @@ touch diagonally are apart, as in marching cubes.
 
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from maskgauge.reference.distances import Floats
+from maskgauge.reference.jit.compiled import kernel
 from maskgauge.reference.voxels.borders import border
 from maskgauge.reference.voxels.packing import Bits, Indices
 
-Bytes = NDArray[np.int8]
+Bytes = NDArray[Any]  # of int8, which kernels read as they do floats
 Places = NDArray[np.int64]
+Halves = NDArray[Any]  # multiples of a half, in single precision, which holds them exactly
+Graph = tuple[Halves, Bytes, Indices]
 
 _FLAT, _CONVEX, _CONCAVE = range(3)
+_HALF = np.float32(0.5)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -41,12 +45,18 @@ class Crossings:
         The middle of the cell, between 4 or 8 voxel centres, that holds each ring, (m, 3).
     """
 
-    middles: Floats
+    middles: Halves
     outward: Bytes
     neighbours: Indices
     bends: Bytes
     rings: Indices
-    cells: Floats
+    cells: Halves
+    ndim: int
+
+    @property
+    def graph(self) -> Graph:
+        """What most kernels need: the middles, the outward steps and the neighbours."""
+        return self.middles, self.outward, self.neighbours
 
 
 def crossings(mask: Bits) -> Crossings:
@@ -54,46 +64,88 @@ def crossings(mask: Bits) -> Crossings:
     steps, sides, facing, back = _compass(mask.ndim)
     _, rows, words = mask.words.shape
     strides = np.array([rows * words * 64, words * 64, 1])
-    jumps = steps @ strides
-    octets = mask.words.reshape(-1).view(np.uint8)
-
-    def filled(places: Places) -> NDArray[np.bool_]:
-        return np.asarray(octets[places >> 3] >> (places & 7) & 1, bool)
-
-    voxels = border(mask).indices().T.astype(np.int64)
+    octets, jumps = mask.words.reshape(-1).view(np.uint8), steps @ strides
+    voxels = border(mask).indices().T
     places = voxels @ strides
-    exposed = ~filled(places[:, None] + jumps)
+    exposed = np.column_stack([~_filled(octets, places + jump) for jump in jumps])
     owner, direction = np.nonzero(exposed)
-    numbers = np.cumsum(exposed, dtype=np.int32).reshape(exposed.shape) - 1
-
-    count, inner, ahead = sides.shape[1], places[owner], jumps[direction]
-    bends = np.empty((len(owner), count), np.int8)
-    neighbours: Indices = np.empty(bends.shape, np.int32)
-    following = np.empty_like(neighbours)
-    for side in range(count):
-        beside = inner + jumps[sides[direction, side]]
-        bends[:, side] = bend = np.where(filled(beside), filled(beside + ahead) * _CONCAVE, _CONVEX)
-        beyond = np.where(bend == _CONVEX, inner, beside + ahead * (bend == _CONCAVE))
-        turn = direction, side, bend
-        neighbours[:, side] = numbers[np.searchsorted(places, beyond), facing[turn]]
-        # Corner j lies between sides j and j + 1. In an image it is side j.
-        following[:, side] = neighbours[:, side] * count + (back[turn] - (mask.ndim - 2)) % count
-
-    first: Indices = np.arange(following.size, dtype=np.int32)
-    for _ in range(3):  # a ring has at most 7 crossings
-        first, following = np.minimum(first, first[following.ravel()]), following.take(following)
-    leads = first == np.arange(len(first), dtype=np.int32)
-    leader, corner = np.divmod(np.flatnonzero(leads), count)
+    numbers = np.cumsum(exposed, dtype=np.int32).reshape(exposed.shape)  # counted from 1
+    neighbours, bends, following = _joined(
+        octets, places, jumps, owner, direction, numbers, sides, facing, back
+    )
+    rings, leaders = _cycles(following.ravel())
+    del exposed, numbers, following, places  # a large mask's peak of memory is here
+    leader, corner = np.divmod(leaders, sides.shape[1])
     diagonals = steps[sides] + (mask.ndim - 2) * steps[np.roll(sides, -1, axis=1)]
-    middles = voxels[owner] + steps[direction] / 2
+    outward = steps.astype(np.int8)[direction]
+    middles = voxels.astype(np.float32)[owner] + outward * _HALF
     return Crossings(
         middles=middles,
-        outward=steps[direction].astype(np.int8),
+        outward=outward,
         neighbours=neighbours,
         bends=bends,
-        rings=(np.cumsum(leads, dtype=np.int32) - 1)[first].reshape(-1, count),
-        cells=middles[leader] + diagonals[direction[leader], corner] / 2,
+        rings=rings.reshape(neighbours.shape),
+        cells=middles[leader] + diagonals.astype(np.int8)[direction[leader], corner] * _HALF,
+        ndim=mask.ndim,
     )
+
+
+@kernel
+def _filled(octets: NDArray[np.uint8], places: Any) -> Any:
+    return octets[places >> 3] >> (places & 7) & 1 != 0
+
+
+@kernel
+def _joined(
+    octets: NDArray[np.uint8], places: Places, jumps: Places, owners: Places, directions: Places,
+    numbers: Indices, sides: Places, facing: Places, back: Places,
+) -> tuple[Indices, Bytes, Indices]:  # fmt: skip
+    """Return each side's neighbour and bend, and the next corner round each corner's ring.
+
+    The voxel beside a face, and the one ahead of that, decide the bend and whose face comes next.
+    Each kind of step keeps the voxels' order, so a cursor finds where it leads.
+    """
+    count, shape = sides.shape[1], (len(owners), sides.shape[1])
+    neighbours, following, bends = (
+        np.empty(shape, np.int32),
+        np.empty(shape, np.int32),
+        np.empty(shape, np.int8),
+    )
+    cursors = np.zeros(facing.shape, np.int64)
+    for own in range(len(owners)):
+        direction = directions[own]
+        for side in range(count):
+            voxel, bend = owners[own], _CONVEX
+            beside = places[voxel] + jumps[sides[direction, side]]
+            if _filled(octets, beside):
+                bend = _CONCAVE if _filled(octets, beside + jumps[direction]) else _FLAT
+                voxel, beyond = (
+                    cursors[direction, side, bend],
+                    beside + jumps[direction] * (bend == _CONCAVE),
+                )
+                while places[voxel] < beyond:
+                    voxel += 1
+                cursors[direction, side, bend] = voxel
+            other = numbers[voxel, facing[direction, side, bend]] - 1
+            neighbours[own, side], bends[own, side] = other, bend
+            # Corner j lies between sides j and j + 1. In an image it is side j.
+            following[own, side] = (
+                other * count + (back[direction, side, bend] - count // 4) % count
+            )
+    return neighbours, bends, following
+
+
+@kernel
+def _cycles(following: Indices) -> tuple[Indices, Indices]:
+    """Number the cycles of a permutation by walking round each. Return their first members too."""
+    numbers, firsts, count = np.full(len(following), -1, np.int32), np.empty_like(following), 0
+    for first in range(len(following)):
+        member, firsts[count] = first, first
+        if numbers[first] < 0:
+            while numbers[member] < 0:
+                numbers[member], member = count, following[member]
+            count += 1
+    return numbers, firsts[:count].copy()
 
 
 @cache

@@ -11,77 +11,106 @@ import numpy as np
 
 from maskgauge.reference.distances import Floats
 from maskgauge.reference.jit.compiled import kernel
-from maskgauge.reference.jit.vectors import along, dot, minus, vector
+from maskgauge.reference.jit.vectors import Vector, along, dot, minus, vector
 from maskgauge.reference.mesh.meshes import Mesh
-from maskgauge.reference.subvoxel.crossings import Crossings, crossings
-from maskgauge.reference.subvoxel.hubs import INSIDE, meetings, placed
+from maskgauge.reference.subvoxel.constants import TUNED
+from maskgauge.reference.subvoxel.crossings import Bytes, Crossings, Graph, crossings
+from maskgauge.reference.subvoxel.hubs import INSIDE, hold, meetings
 from maskgauge.reference.subvoxel.patches import local_surfaces
-from maskgauge.reference.subvoxel.quadrics import TERMS, WIDTH, add_vote, bend, evaluate, quadric
+from maskgauge.reference.subvoxel.quadrics import (
+    DOUBT,
+    TERMS,
+    WIDTH,
+    add_vote,
+    bend,
+    evaluate,
+    quadric,
+    scaled,
+)
 from maskgauge.reference.voxels.packing import Bits, Indices
 
 _MOST_ANISOTROPY = 8.0  # the fits treat a longer voxel as this long
-_YIELD, _CLEAR_OVERSHOOT = 12.0, 0.09
+_ROWS_AT_ONCE = 2**14
+_CLEAR_OVERSHOOT = 0.09  # past this, a surface gives way in full
 
 
 def estimate(mask: Bits, spacing: tuple[float, ...]) -> Mesh:
     """Return the mesh in voxels, with every segment or triangle facing outwards."""
-    found = crossings(mask)
     steps = np.ones(3)
     steps[-mask.ndim :] = np.minimum(np.divide(spacing, min(spacing)), _MOST_ANISOTROPY)
     steps /= steps.prod() ** (1 / mask.ndim)
-    on_edges, wanted = _on_the_fits(found, steps)
-
-    rings = found.rings + len(on_edges)
+    vertices, rings = _placed(crossings(mask), (steps[0], steps[1], steps[2]))
+    rings += len(rings)
     elements = np.empty((*rings.shape, mask.ndim), np.int32)
     elements[..., 0], elements[..., 1] = np.arange(len(rings))[:, None], rings
     if mask.ndim == 2:
         elements[:, 1] = elements[:, 1, ::-1]
     else:
-        elements[..., 2] = np.roll(rings, -1, axis=1)
-    vertices = np.concatenate([on_edges, placed(found, on_edges, wanted)])
+        elements[:, :-1, 2], elements[:, -1, 2] = rings[:, 1:], rings[:, 0]
     return Mesh(vertices, elements.reshape(-1, mask.ndim))
 
 
-def _on_the_fits(found: Crossings, steps: Floats) -> tuple[Floats, Floats]:
-    """Return the crossings' vertices, and where the hubs are wanted, in voxels."""
-    middles, edges = found.middles * steps, found.outward * steps
-    fits = local_surfaces(found, middles, edges / 2)
-    fits = _trimmed(fits, _roots(fits, edges) * edges, middles, found.neighbours)
-    on_edges = found.middles + _roots(fits, edges) * found.outward
-    wanted = meetings(found.rings, len(found.cells), fits, middles, on_edges * steps)
-    return on_edges, wanted / steps
+def _placed(found: Crossings, steps: Vector) -> tuple[Floats, Indices]:
+    """Return the crossings' vertices and then the hubs, and the hubs round each crossing."""
+    roots, hubs = _on_the_fits(found, steps)
+    on_edges = roots[:, None] * found.outward
+    on_edges += found.middles
+    hold(hubs, found, on_edges)
+    return np.concatenate([on_edges, hubs]), found.rings
+
+
+def _on_the_fits(found: Crossings, steps: Vector) -> tuple[Floats, Floats]:
+    """Return how far each vertex is from its crossing's middle, and where the hubs are wanted."""
+    tuned, graph = TUNED[found.ndim], found.graph
+    fits = local_surfaces(found, steps, tuned)
+    roots = _roots(fits, found.outward, steps)
+    # A run of trimmed rows is written back once the next, which holds its last neighbours, is done.
+    run = max(
+        int(max((side - np.arange(len(fits))).max() for side in found.neighbours.T)), _ROWS_AT_ONCE
+    )
+    waiting = fits[:0]
+    for start in range(0, len(fits) + run, run):
+        trimmed = _trimmed(
+            fits, start, min(start + run, len(fits)), roots, graph, steps, tuned.trim
+        )
+        fits[max(start - run, 0) : start], waiting = waiting, trimmed
+    roots = _roots(fits, found.outward, steps)
+    return roots, meetings(found.rings, len(found.cells), fits, roots, graph, steps, tuned.bulge)
 
 
 @kernel
-def _roots(fits: Floats, edges: Floats) -> Floats:
-    """Return where each polynomial is 0 along its crossing, in steps from the middle, as (n, 1)."""
-    roots = np.zeros((len(fits), 1))
+def _roots(fits: Floats, outward: Bytes, steps: Vector) -> Floats:
+    """Return where each polynomial is 0 along its crossing, by the quadratic formula."""
+    roots = np.zeros(len(fits))
     for row in range(len(fits)):
-        function, edge = quadric(fits, row), vector(edges, row)
+        function, edge = quadric(fits, row), scaled(vector(outward, row), steps)
         value, slope = function[0], dot(function[1], edge)
         rise = slope + math.sqrt(max(slope * slope - 4 * bend(function, edge) * value, 0.0))
-        roots[row, 0] = min(max(-2 * value / max(rise, 1e-3), -INSIDE), INSIDE)
+        roots[row] = min(max(-2 * value / max(rise, 1e-3), -INSIDE), INSIDE)
     return roots
 
 
 @kernel
-def _trimmed(fits: Floats, offsets: Floats, middles: Floats, neighbours: Indices) -> Floats:
-    """Return the surfaces, each giving way to a neighbour's that it has run through.
+def _trimmed(
+    fits: Floats, start: int, stop: int, roots: Floats, graph: Graph, steps: Vector, trim: float
+) -> Floats:
+    """Return some of the surfaces, each giving way to a neighbour's that it has run through.
 
     A patch can explain one crossing past the crease or the tip where it should end. That vertex
     then lies outside its neighbour's surface if the two meet convexly, and inside it if not.
     """
-    trimmed = np.zeros((len(fits), WIDTH))
-    for own in range(len(fits)):
-        offset = vector(offsets, own)
+    (middles, outward, neighbours), trimmed = graph, np.zeros((max(stop - start, 0), WIDTH))
+    for row, own in enumerate(range(start, stop)):
+        offset = along((0.0, 0.0, 0.0), scaled(vector(outward, own), steps), roots[own])
         normal = evaluate(quadric(fits, own), offset)[1]
-        add_vote(trimmed, own, fits, own, (0.0, 0.0, 0.0), 1.0)
+        add_vote(trimmed, row, fits, own, (0.0, 0.0, 0.0), 1.0)
         for side in range(neighbours.shape[1]):
             other = neighbours[own, side]
-            gap = minus(vector(middles, own), vector(middles, other))
+            gap = scaled(minus(vector(middles, own), vector(middles, other)), steps)
             height, theirs = evaluate(quadric(fits, other), along(gap, offset, 1.0))
             overshoot = height * dot(minus(normal, theirs), gap) / _CLEAR_OVERSHOOT
-            add_vote(trimmed, own, fits, other, gap, _YIELD * min(max(overshoot, 0.0), 1.0))
+            add_vote(trimmed, row, fits, other, gap, trim * min(max(overshoot, 0.0), 1.0))
         for term in range(TERMS):
-            trimmed[own, term] /= trimmed[own, TERMS]
+            trimmed[row, term] /= trimmed[row, TERMS]
+        trimmed[row, DOUBT] = fits[own, DOUBT]
     return trimmed

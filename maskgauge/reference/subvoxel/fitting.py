@@ -1,8 +1,9 @@
 """Fitting one patch: a polynomial that is negative at foreground centres, positive at the others.
 
-The cost is a squared hinge, which acts on the centres within a margin of the surface, plus a weak
+The cost is a squared hinge, which acts on the centres within a margin of the surface, plus a
 pull through the crossings' middles and a penalty on curvature. It is convex, and Newton's method
-ends when the same centres stay within the margin, or after a few steps.
+ends when the same centres stay within the margin, or after a few steps. A volume's first quadrics
+are many and small, and are fitted by the pull alone.
 """
 
 from maskgauge.reference.distances import Floats
@@ -10,6 +11,8 @@ from maskgauge.reference.jit.compiled import kernel
 from maskgauge.reference.jit.instructions import add_row
 from maskgauge.reference.jit.vectors import Vector, along, dot
 from maskgauge.reference.subvoxel.quadrics import (
+    PLANE,
+    SPHERE,
     TERMS,
     WIDTH,
     Quadric,
@@ -27,6 +30,7 @@ PLACE, HALF, CLEAR, HELD, TABLE_ROWS = 0, 3, 6, 8, 10
 _WORK, _ONE, _FLUX, SCRATCH_ROWS = TERMS, 2 * TERMS, 2 * TERMS + 1, 2 * TERMS + 2
 _TARGET, _HOLD = TERMS, TERMS + 1  # the equations' two right sides
 _MOST_STEPS = 4
+_RIDGE = 0.01  # on a plane's terms, which keeps a small patch's equations well conditioned
 
 
 @kernel
@@ -51,15 +55,14 @@ def fit(
     count: int,
     margin: float,
     centring: float,
-    stiffness: tuple[float, float],
+    stiffness: float,
     fresh: bool,
     scratch: Floats,
 ) -> None:
     """Refit a row of `fits` to a table's first `count` crossings, and fill in their clearances.
 
-    `stiffness` penalizes the sphere's term and the later ones. A polynomial can be scaled at will,
-    so its gradient's flux through the voxels' faces is held: at that of the row, or if that is
-    `fresh`, at about that of a distance.
+    A polynomial can be scaled at will, so its gradient's flux through the voxels' faces is held: at
+    that of the row, or if that is `fresh`, at about that of a distance.
     """
     for i in range(terms):
         for j in range(WIDTH):
@@ -71,7 +74,7 @@ def fit(
         area = 0.5 / abs(half[0] + half[1] + half[2])
         write_terms(scratch, _ONE, middle)
         for i in range(terms):
-            add_row(scratch, i, scratch, _ONE, centring * margin * area**2 * scratch[_ONE, i])
+            add_row(scratch, i, scratch, _ONE, centring * (margin * area) ** 2 * scratch[_ONE, i])
         face = along((0.0, 0.0, 0.0), half, 2 * area**2)
         total, by_z = along(total, face, 1.0), along(by_z, face, middle[0])
         by_y, by_x = along(by_y, face, middle[1]), along(by_x, face, middle[2])
@@ -79,11 +82,12 @@ def fit(
         table[HELD, member] = table[HELD + 1, member] = 0.0
     write_slopes(scratch, _FLUX, total, (by_z, by_y, by_x))
     for i in range(terms):
-        scratch[i, i] += margin**2 * (1e-4 if i < 4 else stiffness[0] if i == 4 else stiffness[1])
+        scratch[i, i] += margin**2 * (_RIDGE if i < PLANE else stiffness / (3 if i < SPHERE else 1))
         scratch[i, _HOLD] = scratch[_FLUX, i]
         flux += scratch[_FLUX, i] * fits[patch, i]
 
-    for step in range(_MOST_STEPS + 1):
+    last = 0 if fresh and terms == TERMS else _MOST_STEPS
+    for step in range(last + 1):
         if step or fresh:
             _solve(scratch, terms, flux, fits, patch)
         function = quadric(fits, patch)
@@ -91,6 +95,8 @@ def fit(
             table[CLEAR, member], table[CLEAR + 1, member] = clearances(
                 function, column(table, PLACE, member), column(table, HALF, member)
             )
+        if step == last:
+            break
         changed = step == 0
         for end in range(2):
             side = 2.0 * end - 1

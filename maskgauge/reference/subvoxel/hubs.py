@@ -8,69 +8,84 @@ from numpy.typing import NDArray
 from maskgauge.reference.distances import Floats
 from maskgauge.reference.jit.compiled import kernel
 from maskgauge.reference.jit.vectors import Vector, along, cross, dot, minus, vector
-from maskgauge.reference.subvoxel.crossings import Crossings
-from maskgauge.reference.subvoxel.quadrics import evaluate, quadric
+from maskgauge.reference.subvoxel.crossings import Crossings, Graph
+from maskgauge.reference.subvoxel.quadrics import DOUBT, evaluate, quadric, scaled
 from maskgauge.reference.voxels.packing import Indices
 
 INSIDE = 0.49  # how far, in voxels, a vertex may be from the middle of its crossing or cell
 _OUTSIDE = 1.43  # the same for a corner that reaches between the centres into the next cell
-_STAY, _DAMPING = 0.003, 0.008
-_FARTHEST_SQUARED, _NEAR_SQUARED = 2.0, 0.12
+_STAY, _DAMPING = 0.003, 0.008  # the pull towards a ring's mean, and against each step
+_FARTHEST_SQUARED, _NEAR_SQUARED = 2.0, 0.12  # of a meeting that is believed: by ring, and at least
 _TOUCHING = 1e-7
 
 
 @kernel
-def meetings(rings: Indices, count: int, fits: Floats, middles: Floats, points: Floats) -> Floats:
+def meetings(
+    rings: Indices,
+    count: int,
+    fits: Floats,
+    roots: Floats,
+    graph: Graph,
+    steps: Vector,
+    bulge: float,
+) -> Floats:
     """Return the point nearest to the surfaces of each ring's crossings, and to their mean.
 
     Where the surfaces agree it lies on them, and where they differ it lies on their crease or
-    corner. Surfaces that meet much farther off than the ring is wide are not believed.
+    corner. Surfaces that meet much farther off than the ring is wide are not believed. The mean
+    alone would give the plain mesh.
     """
+    (middles, outward, _), zero = graph, (0.0, 0.0, 0.0)
     members, sizes = np.zeros((count, 7), np.int32), np.zeros(count, np.uint8)
-    heights = np.zeros(len(fits))  # not 0 where the mask held a vertex back from its surface
     for own in range(len(rings)):
-        offset = minus(vector(points, own), vector(middles, own))
-        heights[own] = evaluate(quadric(fits, own), offset)[0]
         for corner in range(rings.shape[1]):
             ring = rings[own, corner]
             members[ring, sizes[ring]] = own
             sizes[ring] += 1
     meetings = np.zeros((count, 3))
     for ring in range(count):
-        size, mean, width = sizes[ring], (0.0, 0.0, 0.0), 0.0
+        size, mean, width, doubt, shift = sizes[ring], zero, 0.0, 0.0, zero
         for member in range(size):
-            mean = along(mean, vector(points, members[ring, member]), 1 / size)
-        shift = 0.0, 0.0, 0.0
+            own = members[ring, member]
+            mean = along(
+                mean, along(vector(middles, own), vector(outward, own), roots[own]), 1 / size
+            )
+            doubt += fits[own, DOUBT] / size
         for _ in range(2):  # steps of Gauss and Newton's method
             ridge = (_STAY + _DAMPING) * size
             a, b, c = (ridge, 0.0, 0.0), (0.0, ridge, 0.0), (0.0, 0.0, ridge)
-            pull = along((0.0, 0.0, 0.0), shift, _STAY * size)
+            pull = along(zero, shift, _STAY * size)
             for member in range(size):
                 own = members[ring, member]
-                spoke = minus(vector(points, own), mean)
-                width = max(width, dot(spoke, spoke))
-                place = along(minus(mean, vector(middles, own)), shift, 1.0)
-                height, normal = evaluate(quadric(fits, own), place)
+                function, place = (
+                    quadric(fits, own),
+                    scaled(minus(mean, vector(middles, own)), steps),
+                )
+                vertex = along(zero, scaled(vector(outward, own), steps), roots[own])
+                width = max(width, dot(minus(vertex, place), minus(vertex, place)))
+                height, normal = evaluate(function, along(place, shift, 1.0))
+                height -= evaluate(function, vertex)[0]  # not 0 where the mask held the vertex back
                 a, b = along(a, normal, normal[0]), along(b, normal, normal[1])
-                c, pull = along(c, normal, normal[2]), along(pull, normal, height - heights[own])
+                c, pull = along(c, normal, normal[2]), along(pull, normal, height)
             step = dot(cross(b, c), pull), dot(cross(c, a), pull), dot(cross(a, b), pull)
             shift = along(shift, step, -1 / dot(a, cross(b, c)))
         far = dot(shift, shift) / (_FARTHEST_SQUARED * width + _NEAR_SQUARED)
-        meetings[ring, 0], meetings[ring, 1], meetings[ring, 2] = along(
-            mean, shift, 1 / (1 + far**8)
-        )
+        belief = (1 - doubt * (1 - bulge)) / (1 + far**8)
+        for axis in range(3):
+            meetings[ring, axis] = mean[axis] + belief * shift[axis] / steps[axis]
     return meetings
 
 
-def placed(found: Crossings, on_edges: Floats, wanted: Floats) -> Floats:
-    """Return the hubs, as near to where they are wanted as the mask allows."""
-    hubs, wanted = (
-        found.cells + np.clip(wanted - found.cells, -most, most) for most in (INSIDE, _OUTSIDE)
-    )
-    for share in (1.0, 0.5):
-        moved = hubs + share * (wanted - hubs)
-        np.copyto(hubs, moved, where=_harmless(on_edges, found.rings, hubs, moved)[:, None])
-    return hubs
+def hold(hubs: Floats, found: Crossings, on_edges: Floats) -> None:
+    """Pull each hub into its cell, then let it back out in two tries, if the mask allows that."""
+    hubs -= found.cells
+    wanted = np.clip(hubs, -_OUTSIDE, _OUTSIDE) + found.cells
+    np.clip(hubs, -INSIDE, INSIDE, out=hubs)
+    hubs += found.cells
+    for _ in range(2):
+        np.copyto(hubs, wanted, where=_harmless(on_edges, found.rings, hubs, wanted)[:, None])
+        wanted += hubs
+        wanted /= 2
 
 
 @kernel
@@ -101,7 +116,10 @@ def _harmless(on_edges: Floats, rings: Indices, hubs: Floats, moved: Floats) -> 
 
 @kernel
 def _holds_a_centre(a: Vector, b: Vector, c: Vector, d: Vector) -> bool:
-    """Return whether a tetrahedron holds or touches a point with whole coordinates."""
+    """Return whether a tetrahedron holds or touches a point with whole coordinates.
+
+    It does if the four tetrahedra that the point makes with its faces have volumes of one sign.
+    """
     planes = _between(a[0], b[0], c[0], d[0])
     rows = _between(a[1], b[1], c[1], d[1])
     columns = _between(a[2], b[2], c[2], d[2])

@@ -3,20 +3,19 @@
 A patch is a plane, a sphere or a general quadric, fitted to part the foreground centres of some
 connected crossings from their background centres. It grows for as long as it nearly does so. At
 each size it votes for its surface at its crossings, and large patches outvote small ones.
-
-Lengths are in the side of a cube with one voxel's volume.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from maskgauge.reference.distances import Floats
 from maskgauge.reference.jit.compiled import kernel
-from maskgauge.reference.jit.vectors import dot, minus, vector
-from maskgauge.reference.subvoxel.crossings import Bytes, Crossings, Places
+from maskgauge.reference.jit.vectors import Vector, along, dot, minus, vector
+from maskgauge.reference.subvoxel.constants import SIZES, Tuned
+from maskgauge.reference.subvoxel.crossings import Bytes, Crossings, Graph, Places
 from maskgauge.reference.subvoxel.fitting import (
     CLEAR,
     HALF,
@@ -27,128 +26,84 @@ from maskgauge.reference.subvoxel.fitting import (
     column,
     fit,
 )
-from maskgauge.reference.subvoxel.quadrics import TERMS, WIDTH, add_vote, evaluate, quadric
+from maskgauge.reference.subvoxel.quadrics import (
+    DOUBT,
+    PLANE,
+    SPHERE,
+    TERMS,
+    WIDTH,
+    add_vote,
+    evaluate,
+    quadric,
+    scaled,
+)
 from maskgauge.reference.voxels.packing import Indices
 
 Hashes = NDArray[np.uint64]
+Numbers = NDArray[np.uint32]  # unsigned, which spares Numba a test of each index's sign
+
+_WIDEST_MARGIN = 0.47
+_LEAST_VOTE = 0.25
+_CLOSED = 1e-12  # faces that look one way less than this cancel, but for rounding
+_LEAST_FILL = 0.77  # a patch with a smaller share of its size has run out of boundary
 
 
-class _Model(NamedTuple):
-    """A kind of patch. docs/subvoxel.md says how the numbers were chosen.
-
-    Attributes
-    ----------
-    terms
-        How many terms of the polynomial it uses.
-    first, cover
-        The crossings that it starts with, and about how many patches of one size overlap.
-    margin, centring
-        The hinge's margin times the number of crossings, and the pull through their middles.
-    reach
-        It grows only over crossings that it misses by fewer margins than this, so that a plane
-        stops at a crease and spreads along it.
-    slack, limit
-        Its misfit is its summed squared misses, in units of `slack` margins. Past `limit` it stops.
-    favour, power, harshness
-        Its vote is ``favour * (crossings / typical) ** power / (1 + misfit) ** harshness``.
-    taper, shyness
-        How far that vote falls towards its rim, and at a crossing that it misses.
-    """
-
-    terms: int
-    first: float
-    cover: float
-    margin: float
-    centring: float
-    reach: float
-    slack: float
-    limit: float
-    favour: float
-    power: float
-    harshness: float
-    taper: float
-    shyness: float
-
-
-class _Plan(NamedTuple):
-    """The patches of images or of volumes. `fallback` is the vote of the voxel's own face."""
-
-    growth: float
-    typical: float
-    largest: float
-    fallback: float
-    stiffness: tuple[float, float]
-    models: tuple[_Model, ...]
-
-
-_PLANS = {
-    2: _Plan(
-        growth=1.5, typical=25.0, largest=100.0, fallback=1e-5, stiffness=(0.1, 0.3),
-        models=(
-            _Model(4, 6.75, 23.0, 3.5, 0.8, 1.8, 0.21, 5.2, 20.0, 7.3, 4.0, 0.4, 30.0),
-            _Model(5, 3.7, 4.9, 1.9, 0.035, np.inf, 0.19, 17.0, 18.0, 3.2, 4.0, 0.83, 30.0),
-            _Model(7, 5.5, 2.7, 5.3, 0.05, np.inf, 0.3, 5.2, 0.4, 6.0, 4.0, 0.98, 30.0),
-        ),
-    ),
-    3: _Plan(
-        growth=2.0, typical=100.0, largest=400.0, fallback=0.008, stiffness=(0.1, 0.55),
-        models=(
-            _Model(4, 24.0, 4.0, 17.0, 2.5, 1.24, 0.9, 4.5, 0.1, 7.1, 0.2, 0.2, 2e4),
-            _Model(5, 15.0, 2.5, 4.0, 0.19, np.inf, 0.17, 6.6, 9.0, 1.8, 0.67, 0.1, 30.0),
-            _Model(10, 50.0, 2.5, 14.0, 0.08, np.inf, 1.2, 4.0, 15.0, 5.0, 1.6, 0.9, 4e4),
-        ),
-    ),
-}  # fmt: skip
-
-
-def local_surfaces(found: Crossings, middles: Floats, halves: Floats) -> Floats:
+def local_surfaces(found: Crossings, steps: Vector, tuned: Tuned) -> Floats:
     """Return each crossing's surface, as a polynomial about its middle that is negative inside.
 
-    `middles` and `halves`, half of each step outwards, are in this module's unit. Near the surface,
-    the polynomial is close to the distance from it.
+    `steps` are a voxel's sides. Near the surface, the polynomial is close to the distance from it.
+    Its place `DOUBT` is the share of the vote that the voxel's own face has.
     """
-    ndim = found.neighbours.shape[1] // 2 + 1
-    plan, ranks = _PLANS[ndim], _ranks(found.bends, found.neighbours)
+    ndim, graph = found.ndim, found.graph
+    sizes, ranks = SIZES[ndim], _ranks(found.bends, found.neighbours)
     votes = np.zeros((len(ranks), WIDTH))
-    votes[:, 1:4], votes[:, TERMS] = plan.fallback * found.outward, plan.fallback
-    for model in plan.models:
-        seeds = np.flatnonzero(ranks)
-        fits: Floats = np.zeros((len(seeds), WIDTH))
-        size = model.first
-        while size <= plan.largest and len(seeds):
-            apart = int((size / model.cover / 2) ** (1 / (ndim - 1)))
-            kept = _foremost(seeds, ranks, found.neighbours, apart)
-            seeds, fits = seeds[kept], fits[kept]
-            kept = _grow(
-                *(seeds, fits, size, model, plan.typical, plan.fallback / 4, plan.stiffness),
-                *(middles, halves, found.neighbours, votes),
-            )
-            seeds, fits, size = seeds[kept], fits[kept], size * plan.growth
-    votes /= votes[:, TERMS, None].copy()
+    votes[:, 1:PLANE], votes[:, TERMS] = found.outward, 1
+    for terms in (PLANE, SPHERE, 3 * ndim + 1):
+        seeds, fits = np.flatnonzero(ranks), None
+        size = sizes.first_quadric if terms > SPHERE else sizes.first_other
+        while size <= sizes.largest and len(seeds):
+            apart = int((size / sizes.cover / 2) ** (1 / (ndim - 1)))
+            kept, fresh = _foremost(seeds, ranks, found.neighbours, apart), fits is None
+            seeds, fits = seeds[kept], np.zeros((kept.sum(), WIDTH)) if fits is None else fits[kept]
+            kept = _grow(seeds, fits, terms, size, fresh, tuned, graph, steps, votes)
+            seeds, fits, size = seeds[kept], fits[kept], size * sizes.growth
+    total = votes[:, TERMS].copy()
+    votes /= total[:, None]
+    votes[:, DOUBT] = 1 / total
     return votes
 
 
+@kernel
 def _ranks(bends: Bytes, neighbours: Indices) -> Hashes:
-    """Hash the staircase round each crossing. It is 0 where all is flat.
+    """Hash the staircase round each crossing, in four rounds of sums. It is 0 where all is flat.
 
     Patches cost too much to grow from every crossing, and a rule that picked them by position
     would change with a flip or a shift. The hash sees only bends, and in no order.
     """
-
-    def mixed(numbers: Hashes) -> Hashes:
-        numbers = numbers * np.uint64(0x9E3779B97F4A7C15)
-        return (numbers ^ numbers >> np.uint64(29)) * np.uint64(0xBF58476D1CE4E5B9)
-
-    sides = np.ascontiguousarray(neighbours.T)
-    ranks: Hashes = mixed(np.ascontiguousarray(bends.T, np.uint64)).sum(axis=0)
-    for _ in range(4):
-        ranks = mixed(ranks + mixed(ranks)[sides].sum(axis=0))
+    ranks = np.zeros(len(bends), np.uint64)
+    for turn in range(5):
+        mixed = _mixed(ranks)
+        for own in range(len(ranks)):
+            for side in range(bends.shape[1]):
+                ranks[own] += (
+                    mixed[neighbours[own, side]] if turn else _mixed(np.uint64(bends[own, side]))
+                )
+        ranks = _mixed(ranks) if turn else ranks
     return ranks
 
 
 @kernel
+def _mixed(numbers: Any) -> Any:
+    numbers = numbers * np.uint64(0x9E3779B97F4A7C15)
+    return (numbers ^ numbers >> np.uint64(29)) * np.uint64(0xBF58476D1CE4E5B9)
+
+
+@kernel
 def _foremost(seeds: Places, ranks: Hashes, neighbours: Indices, steps: int) -> NDArray[np.bool_]:
-    """Return which seeds no other seed outranks within so many steps."""
+    """Return which seeds no other seed outranks within so many steps.
+
+    Each step spreads the highest rank to the neighbours.
+    """
     best, wider = np.zeros(len(ranks), np.uint64), np.zeros(len(ranks), np.uint64)
     for seed in seeds:
         best[seed] = ranks[seed]
@@ -169,96 +124,101 @@ def _foremost(seeds: Places, ranks: Hashes, neighbours: Indices, steps: int) -> 
 def _grow(
     seeds: Places,
     fits: Floats,
+    terms: int,
     size: float,
-    model: _Model,
-    typical: float,
-    least: float,
-    stiffness: tuple[float, float],
-    middles: Floats,
-    halves: Floats,
-    neighbours: Indices,
+    fresh: bool,
+    tuned: Tuned,
+    graph: Graph,
+    steps: Vector,
     votes: Floats,
 ) -> NDArray[np.bool_]:
-    """Refit each seed's patch to about `size` crossings, and return which can grow on.
+    """Refit each seed's patch to about `size` crossings, add its vote, and return which grow on.
 
-    Each adds to `votes`, unless its vote would be under `least`.
+    A fit is scaled to a slope of 1, so that its misses are lengths and its vote can be averaged.
     """
     room = 4 * int(size) + 8  # the last layer has at most three crossings for each before it
-    members, seen = np.zeros(room, np.uint64), np.zeros(len(middles), np.uint64)
+    members, seen = np.zeros(room, np.uint32), np.zeros(len(votes), np.uint32)
     table, scratch = np.zeros((TABLE_ROWS, room)), np.zeros((SCRATCH_ROWS, WIDTH))
     alive = np.zeros(len(seeds), np.bool_)
-    fresh = size == model.first
-    reach = np.inf if fresh else model.reach * model.margin / size
+    worth, wide, power = tuned.sphere_worth if terms == SPHERE else 1.0, tuned.margin, tuned.power
+    if terms == PLANE:
+        worth, wide, power = tuned.plane_worth, tuned.plane_margin, tuned.plane_power
+    reach = tuned.reach * wide * terms / size if terms == PLANE and not fresh else np.inf
     for patch in range(len(seeds)):
         members[0] = seeds[patch]
-        count = _gather(members, size, fits, patch, reach, middles, halves, neighbours, seen)
-        origin, squares, z, y, x = vector(middles, seeds[patch]), 0.0, 0.0, 0.0, 0.0
-        for member in range(count):
-            place = minus(vector(middles, members[member]), origin)
-            squares, z, y, x = squares + dot(place, place), z + place[0], y + place[1], x + place[2]
-            for axis in range(3):
-                table[PLACE + axis, member] = place[axis]
-                table[HALF + axis, member] = halves[members[member], axis]
-        centre = z / count, y / count, x / count
-        spread = squares / count - dot(centre, centre) + 0.1
-        margin = min(model.margin / count, 0.47)
-        stiff = stiffness[0] * spread, stiffness[1] * spread
-        fit(fits, patch, model.terms, table, count, margin, model.centring, stiff, fresh, scratch)
+        count = _gather(members, size, fits, patch, reach, graph, steps, seen, table)
+        area, spread, one_way = _outline(table, count)
+        margin = min(wide * terms / count, _WIDEST_MARGIN)
+        stiffness = tuned.stiffness * spread
+        fit(fits, patch, terms, table, count, margin, tuned.centring, stiffness, fresh, scratch)
 
-        function = quadric(fits, patch)
-        slope = misfit = widest = 0.0
+        function, slope, misfit = quadric(fits, patch), 0.0, 0.0
         for member in range(count):
-            place = column(table, PLACE, member)
-            gradient, offset = evaluate(function, place)[1], minus(place, centre)
-            slope += dot(gradient, gradient)
-            misfit += _miss(table, member)
-            widest = max(widest, dot(offset, offset))
-        slope /= count
+            gradient = evaluate(function, column(table, PLACE, member))[1]
+            slope, misfit = slope + dot(gradient, gradient) / count, misfit + _miss(table, member)
         if not 1e-3 < slope < 1e3:  # such as a plane through a closed surface
             continue
-        for term in range(model.terms):
+        for term in range(terms):
             fits[patch, term] /= math.sqrt(slope)
-        misfit /= slope * (model.slack * margin) ** 2
-        alive[patch] = misfit < model.limit and count > 0.77 * size
-        vote = model.favour * (count / typical) ** model.power / (1 + misfit) ** model.harshness
-        if vote > least and (fresh or misfit < 3 * model.limit):
-            taper = model.taper / (widest + 1e-9)
+        misfit /= slope * (tuned.slack * margin) ** 2
+        alive[patch] = misfit < tuned.limit and count > _LEAST_FILL * size
+        vote = (worth * area / tuned.fallback) ** power / (1 + misfit) ** tuned.harshness
+        vote *= max(one_way, _CLOSED) ** tuned.openness
+        if vote > _LEAST_VOTE:
             for member in range(count):
+                shy = 1 + tuned.shyness / margin**2 * _miss(table, member)
                 place = column(table, PLACE, member)
-                offset, shy = minus(place, centre), 1 + model.shyness * _miss(table, member)
-                share = (1 - taper * dot(offset, offset)) / (shy * shy)
-                add_vote(votes, members[member], fits, patch, place, vote * share * share)
+                add_vote(votes, members[member], fits, patch, place, vote / (shy * shy))
     return alive
 
 
 @kernel
 def _gather(
-    members: Hashes,
+    members: Numbers,
     size: float,
     fits: Floats,
     patch: int,
     reach: float,
-    middles: Floats,
-    halves: Floats,
-    neighbours: Indices,
-    seen: Hashes,
+    graph: Graph,
+    steps: Vector,
+    seen: Numbers,
+    table: Floats,
 ) -> int:
-    """List crossings outwards from the first, in whole layers so that order cannot matter."""
-    function, origin, mark = quadric(fits, patch), vector(middles, members[0]), np.uint64(patch + 1)
+    """Fill the table breadth first from a seed, in whole layers so that order cannot matter."""
+    (middles, outward, neighbours), halves = graph, along((0.0, 0.0, 0.0), steps, 0.5)
+    function, origin, mark = quadric(fits, patch), vector(middles, members[0]), np.uint32(patch + 1)
     seen[members[0]] = mark
     count, head, layer = 1, 0, 0
     while head < count and (head < layer or count < size):
         layer = count if head == layer else layer
         for side in range(neighbours.shape[1]):
-            other: Any = np.uint64(neighbours[members[head], side])  # spares a test of its sign
+            other: Any = np.uint32(neighbours[members[head], side])
             joins = seen[other] != mark
             if reach < np.inf and joins:
-                place = minus(vector(middles, other), origin)
-                joins = min(clearances(function, place, vector(halves, other))) > -reach
+                place = scaled(minus(vector(middles, other), origin), steps)
+                half = scaled(vector(outward, other), halves)
+                joins = min(clearances(function, place, half)) > -reach
             seen[other], members[np.uint64(count)] = mark, other
             count += joins
         head += 1
+    for member in range(count):
+        for axis in range(3):
+            offset = middles[members[member], axis] - origin[axis]
+            table[PLACE + axis, member] = offset * steps[axis]
+            table[HALF + axis, member] = outward[members[member], axis] * halves[axis]
     return count
+
+
+@kernel
+def _outline(table: Floats, count: int) -> tuple[float, float, float]:
+    """Return a patch's area, its places' variance, and how far its faces look one way, up to 1."""
+    area, squares, total, facing = 0.0, 0.0, (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)
+    for member in range(count):
+        place, half = column(table, PLACE, member), column(table, HALF, member)
+        squares, total = squares + dot(place, place), along(total, place, 1.0)
+        face = 0.5 / abs(half[0] + half[1] + half[2])
+        area, facing = area + face, along(facing, half, 2 * face * face)
+    return area, (squares - dot(total, total) / count) / count + 0.1, dot(facing, facing) / area**2
 
 
 @kernel

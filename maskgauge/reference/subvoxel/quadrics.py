@@ -8,14 +8,20 @@ import math
 
 from maskgauge.reference.distances import Floats
 from maskgauge.reference.jit.compiled import kernel
+from maskgauge.reference.jit.instructions import ROW
 from maskgauge.reference.jit.vectors import Vector, along, dot
 
-TERMS = 10
-WIDTH = TERMS + 2  # of a row. Its user gives the last two places their meaning
+PLANE, SPHERE, TERMS = 4, 5, 10
+DOUBT, WIDTH = TERMS + 1, ROW  # a row has two places more than terms
 _PER_ROOT3 = 1 / math.sqrt(3)
 
 # The constant, the gradient at the origin, and the three rows of the quadratic part.
 Quadric = tuple[float, Vector, Vector, Vector, Vector]
+
+
+@kernel
+def scaled(point: Vector, steps: Vector) -> Vector:
+    return point[0] * steps[0], point[1] * steps[1], point[2] * steps[2]
 
 
 @kernel

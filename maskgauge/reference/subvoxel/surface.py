@@ -3,10 +3,11 @@
 import numpy as np
 
 from maskgauge.reference.distances import Floats
+from maskgauge.reference.jit.compiled import kernel
 from maskgauge.reference.mesh.distances import Surface, boundary_cells
 from maskgauge.reference.mesh.meshes import Mesh, sizes
 from maskgauge.reference.subvoxel.estimate import estimate
-from maskgauge.reference.voxels.packing import Bits
+from maskgauge.reference.voxels.packing import Bits, Indices
 
 _FEW_ELEMENTS = 8192
 
@@ -25,10 +26,8 @@ def _sampled(mesh: Mesh, ndim: int) -> Surface:
     Few vertices sample a share or a percentile coarsely, so a small mesh is measured at its
     elements' centres too, with the weights that integrate a quadratic exactly.
     """
-    shares: Floats = np.zeros(len(mesh.vertices))
     areas = sizes(*mesh)
-    for corner in mesh.elements.T:
-        shares += np.bincount(corner, areas, len(shares))
+    shares = _at_vertices(areas, mesh.elements, len(mesh.vertices))
     alone = Mesh(mesh.vertices, np.arange(len(shares), dtype=np.int32)[:, None]).in_z_order()
     shares = shares[alone.elements[:, 0]] / ndim
     if len(areas) > _FEW_ELEMENTS:
@@ -36,3 +35,13 @@ def _sampled(mesh: Mesh, ndim: int) -> Surface:
     both = np.concatenate([mesh.elements, alone.elements.repeat(ndim, axis=1)])
     weights = np.concatenate([ndim * areas, shares]) / (ndim + 1)
     return Surface(mesh=mesh, points=Mesh(mesh.vertices, both), sizes=weights)
+
+
+@kernel
+def _at_vertices(areas: Floats, elements: Indices, count: int) -> Floats:
+    """Add each element's area to its vertices. np.bincount would copy them all to int64 first."""
+    sums = np.zeros(count)
+    for element in range(len(elements)):
+        for corner in range(elements.shape[1]):
+            sums[elements[element, corner]] += areas[element]
+    return sums

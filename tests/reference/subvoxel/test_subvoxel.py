@@ -10,7 +10,7 @@ import maskgauge as mg
 from maskgauge.core.pair import MaskPair
 from maskgauge.reference.measurement import Measurement
 from maskgauge.reference.subvoxel.estimate import estimate
-from maskgauge.shapes import FAMILIES, Box, random_case
+from maskgauge.shapes import FAMILIES, Box, Ellipsoid, random_case
 
 METRICS = ["hd", "hd95", "assd", "masd", "nsd@1.3", "asd:from-ref"]
 SPACINGS = [(1.0, 1.0, 1.0), (2.5, 0.7, 0.9), (0.5, 0.5, 30.0)]
@@ -197,3 +197,29 @@ def test_the_weights_add_up_to_the_boundary_however_it_is_sampled(ndim, radius):
     case = random_case("ball", 5000, ndim=ndim, size=radius)
     weights = Measurement(case.pair).distances(mg.PRESETS["subvoxel"])[0].weights
     assert weights.sum() == pytest.approx(np.pi * (2 * radius) ** (ndim - 1), rel=0.01)
+
+
+def test_terraces_of_thick_slices_are_not_taken_for_planes():
+    organ = Ellipsoid(centre=(22.3, 31.1, 30.6), radii=(14, 26, 22), rotation=(0.3, 0.2, 0.1))
+    spacing = (5.0, 0.8, 0.8)
+    mask = organ.rasterize((10, 80, 80), spacing)
+    measurement = Measurement(MaskPair.of(mask, mask, spacing))
+    errors = {
+        name: np.abs(organ.distance(list(measurement.points(mg.PRESETS[name])[0].T))).mean()
+        for name in ("subvoxel", "meshmetrics")
+    }
+    assert errors["subvoxel"] < errors["meshmetrics"] / 3
+
+
+def test_a_thread_of_voxels_keeps_the_plain_meshs_vertices():
+    mask = np.zeros((12, 12, 3), bool)
+    mask[range(1, 11), range(1, 11), 1] = True
+    on_crossings = boundary(mask, (1.0, 1.0, 1.0))[:, 0]
+    np.testing.assert_allclose(on_crossings, np.round(2 * on_crossings) / 2, atol=0.05)
+
+
+def test_trimming_in_runs_changes_nothing(monkeypatch):
+    mask = random_mask("blobs", 3, 0)
+    whole = boundary(mask, SPACINGS[1])
+    monkeypatch.setattr("maskgauge.reference.subvoxel.estimate._ROWS_AT_ONCE", 1)
+    np.testing.assert_array_equal(boundary(mask, SPACINGS[1]), whole)
