@@ -10,6 +10,7 @@ import typer
 
 import maskgauge as mg
 from benchmarks.cases import Case
+from benchmarks.page import publish
 from benchmarks.peers import Peer
 from benchmarks.speed import real
 from benchmarks.stopwatch import Lap, race
@@ -17,7 +18,6 @@ from maskgauge.cli.console import note
 from maskgauge.core.agreement import TOLERANCES
 from maskgauge.core.errors import MaskgaugeError
 from maskgauge.core.table import Cell, Column, Table
-from maskgauge.reporting.formats import to_markdown
 
 ROUNDS = 2
 _OURS = {"mesh": "meshmetrics", "subvoxel": "subvoxel"}
@@ -69,7 +69,7 @@ def main(folder: Annotated[Path, typer.Argument(help="Two folders of real masks.
         seconds.append(own := timed(case, peer))
         note(f"{case.name}: mesh {own[0] / own[1]:.1f} times, subvoxel {own[0] / own[2]:.1f}")
     peer.close()
-    print(to_markdown(table(seconds)))
+    publish("surfaces", "Surfaces", "python -m benchmarks.surfaces DATA/headneck", table(seconds))
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ def render(root: Path, names: list[str]) -> None:
                 old.unlink()
         if root == RESULTS:
             readme = Path("README.md")
-            write_atomically(readme, quoting(readme.read_text(encoding="utf-8"), pages[0]))
+            write_atomically(readme, quoting(readme.read_text(encoding="utf-8"), root))
     for path, content in files.items():
         write_atomically(root / path, content)
 

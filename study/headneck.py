@@ -54,7 +54,8 @@ def tables(folder: Path) -> list[Table]:
     counts = Counter(scores.statuses[0].tolist())
     scope = (
         f"{counts['ok']} of {counts.total()} pairs from {len(scores.cases)} scans. Left out: "
-        f"{counts['miss']} with one mask empty, {counts['both-empty']} with both."
+        f"{counts['miss'] + counts['false-positive']} with one mask empty, "
+        f"{counts['both-empty']} with both."
     )
     return [
         replace(table, label=f"headneck-{table.label}", notes=[*table.notes, scope, CREDIT])

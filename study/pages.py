@@ -9,7 +9,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from maskgauge.core.table import Table
+from maskgauge.core.table import Column, Table
 from maskgauge.reporting.citations import to_bibtex
 from maskgauge.reporting.figures.style import figure_bytes, styled
 from maskgauge.reporting.formats import markdown_text, to_csv, to_markdown
@@ -19,7 +19,8 @@ from maskgauge.reporting.latex import to_latex
 ON_THE_RUN = ("accuracy", "sweeps", "discs", "degenerate")
 STUDIES = (
     *ON_THE_RUN,
-    *("subvoxel", "coarsening", "headneck", "conformance", "history", "axioms", "matching"),
+    *("anatomy", "subvoxel", "headneck", "protocols", "conformance", "lesions"),
+    *("history", "axioms", "matching"),
 )
 _QUOTED = re.compile(r"(?<=<!-- from results -->\n).*?(?=<!-- end -->)", re.DOTALL)
 
@@ -87,17 +88,29 @@ def front(pages: Sequence[Page]) -> dict[str, str]:
     return {"README.md": readme, "references.bib": to_bibtex(*tables)}
 
 
-def quoting(readme: str, main: Page) -> str:
+def quoting(readme: str, root: Path) -> str:
     """Return the project's README with today's figures between its two marks."""
-    table, kept = main.tables[0], (0, 1, 4, 6, 8)
-    short = replace(
-        table,
-        columns=[table.columns[index] for index in kept],
-        rows=[[row[index] for index in kept] for row in table.rows],
-        notes=table.notes[:1],
-        signature=(),
+    simple, anatomy = module("accuracy").hd95_table(root), module("anatomy")
+    organs = [anatomy.usual_errors(data_folder(root, "anatomy"), size) for size in anatomy.SIZES]
+    kept = [simple.names().index(name) for name in ("mean absolute", "without islands")]
+    table = Table(
+        label="headline",
+        title="The mean absolute error of HD95 under each convention",
+        columns=[
+            *simple.columns[:2],
+            Column(name="simple shapes", unit="voxels", digits=2),
+            Column(name="without islands", unit="voxels", digits=2),
+            *(Column(name=f"{size} organs", unit="mm", digits=2) for size in anatomy.SIZES),
+        ],
+        rows=[
+            [*row[:2], *(row[index] for index in kept), *(float(each[row[0]]) for each in organs)]
+            for row in simple.rows
+        ],
+        notes=[
+            f"Simple shapes: {simple.notes[0]} {anatomy.usual_scope(data_folder(root, 'anatomy'))}"
+        ],
     )
-    return _QUOTED.sub(lambda _: f"\n{to_markdown(short)}\n", readme)
+    return _QUOTED.sub(lambda _: f"\n{to_markdown(table)}\n", readme)
 
 
 def _rounded(table: Table) -> Table:

@@ -81,7 +81,7 @@ def _by_library(run: Run) -> Table:
     ]
     return Table(
         label="anatomy",
-        title=f"Bias and mean absolute error on {len(run.cases):,} pairs of masks; distances in mm",
+        title=f"Bias and mean absolute error, with distances in mm (pairs: {len(run.cases):,})",
         columns=[
             Column(name="implementation"),
             *(Column(name=name) for metric in metrics for name in (f"{metric} bias", "error")),

@@ -78,7 +78,7 @@ def read_parts(path: Path, unit: str | None) -> dict[str, tuple[Array, Array]]:
     parts = {}
     for name in sorted(scene.graph.nodes_geometry):
         matrix, key = scene.graph[name]
-        if len(faces := getattr(scene.geometry[key], "faces", ())):
+        if len(faces := np.asarray(getattr(scene.geometry[key], "faces", ()))):
             vertices = trimesh.transform_points(scene.geometry[key].vertices, matrix)
             mirrored = np.linalg.det(matrix) < 0
             parts[name] = vertices * _MILLIMETRES[assumed], faces[:, ::-1] if mirrored else faces

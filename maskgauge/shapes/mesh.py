@@ -1,5 +1,6 @@
 """A shape that is bounded by a watertight triangle mesh."""
 
+import atexit
 import importlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -77,7 +78,7 @@ class Mesh(Shape):
         return f"<Mesh of {len(self.faces):,} triangles>"
 
     @cached_property
-    def volume(self) -> float:  # type: ignore[override]
+    def volume(self) -> float:
         corners = self.vertices[self.faces[:, 0]] - self.vertices[0]
         return float((corners * self._spans).sum() / 3)
 
@@ -87,7 +88,7 @@ class Mesh(Shape):
         return float(np.linalg.norm(self._spans, axis=1).sum())
 
     @cached_property
-    def bounds(self) -> tuple[Array, Array]:  # type: ignore[override]
+    def bounds(self) -> tuple[Array, Array]:
         columns = np.ascontiguousarray(self.vertices.T)
         return columns.min(axis=1), columns.max(axis=1)
 
@@ -150,7 +151,7 @@ class Mesh(Shape):
     def _spans(self) -> Array:
         """Each face's outward normal, times its area."""
         a, b, c = self.vertices[self.faces.T]
-        return np.cross(b - a, c - a) / 2
+        return np.asarray(np.cross(b - a, c - a) / 2)
 
     def _windings(self, points: Coordinates) -> Array:
         """Return how often the mesh wraps round each point: 1 inside and 0 outside."""
@@ -210,6 +211,11 @@ def _winding_tree(mesh: Mesh) -> Any:
     tree = library("igl").FastWindingNumberBVH()
     tree.init(mesh.vertices - mesh.bounds[0], mesh.faces)  # it works in single precision
     return tree
+
+
+# libigl reports every tree that is still alive at exit as a leak.
+atexit.register(_tree.cache_clear)
+atexit.register(_winding_tree.cache_clear)
 
 
 def _rows(points: Coordinates) -> tuple[Array, tuple[int, ...]]:

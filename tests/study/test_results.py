@@ -7,9 +7,10 @@ import pytest
 from scipy import stats
 
 import maskgauge as mg
+from maskgauge.datasets import thinness
 from maskgauge.datasets.gaps import explain
 from maskgauge.reference.measurement import Measurement
-from study import accuracy, pages
+from study import accuracy, anatomy, organs, pages
 from study.errors import load
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -30,9 +31,9 @@ def test_every_page_and_table_is_rendered_from_the_saved_data():
     assert {file.name for file in RESULTS.glob("figures/*")} == drawn
 
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    assert pages.quoting(readme, found[0]) == readme
+    assert pages.quoting(readme, RESULTS) == readme
     stale = readme.replace("| monai |", "| monai | 9")
-    assert pages.quoting(stale, found[0]) == readme != stale
+    assert pages.quoting(stale, RESULTS) == readme != stale
 
 
 def test_results_stay_below_ten_megabytes():
@@ -53,6 +54,19 @@ def test_the_study_splits_a_gap_as_score_does(name):
     saved = [part[index] for part in accuracy.parts(RESULTS, name, "hd95")[1:]]
     assert any(expected)
     assert saved == pytest.approx(expected, rel=1e-4, abs=1e-8)
+
+
+def test_score_quotes_the_errors_that_the_study_measured():
+    table = anatomy.raster_errors(RESULTS / "data" / "anatomy")
+    measured = dict(zip(table.names(), zip(*table.rows, strict=True), strict=True))
+    for metric, quoted in thinness.ERRORS.items():
+        assert quoted == pytest.approx(measured[metric], rel=0.05)
+
+
+def test_the_study_of_anatomy_leaves_out_the_scan_that_was_tuned_on():
+    saved = (RESULTS / "data" / "anatomy" / "errors.csv").read_text(encoding="utf-8")
+    assert "Parotid" in saved
+    assert organs.TUNING_SCAN not in saved
 
 
 def test_on_independent_pairs_the_interval_is_students():

@@ -87,7 +87,7 @@ class LesionTruth:
             from scipy.optimize import linear_sum_assignment  # slow to import
 
             matched[linear_sum_assignment(ious, maximize=True)] = True
-            return matched & (ious > 0)
+            return np.asarray(matched & (ious > 0))
         while ious.any():
             row, column = np.unravel_index(ious.argmax(), ious.shape)
             matched[row, column] = True

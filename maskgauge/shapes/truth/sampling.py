@@ -111,7 +111,7 @@ class Sampling:
         draws, climbers = np.random.RandomState(0), _MOST_CLIMBERS
         for _ in range(_ROUNDS):
             best = np.argsort(-heights, kind="stable")[:climbers]
-            tries = points[:, best, None] + draws.normal(0, step, (3, len(best), _TRIES))
+            tries: Array = points[:, best, None] + draws.normal(0, step, (3, len(best), _TRIES))
             tries = self._onto(source, tries)
             tried = np.column_stack([heights[best], sign * self._distances(target, tries)])
             tries = np.concatenate([points[:, best, None], tries], axis=2)
