@@ -214,7 +214,7 @@ def _shares(folder: Path) -> list[Table]:
         shape = (both.iloc[:, 0] - both.iloc[:, 1]).idxmax()
         ours, theirs = both.drop(shape).mean()
         aims = " and ".join(map("{:g}".format, _AIMS[size]))
-        worst = [max(shares), f"{metric} at {grid}", shape, float(ours / theirs)]
+        worst: list[Cell] = [max(shares), f"{metric} at {grid}", shape, float(ours / theirs)]
         glance.append([size, name, aims, float(np.median(shares)), *worst])
         in_full += [
             [size, name, grid, metric, best, float(found["error"]), float(found["ratio"]), interval]
