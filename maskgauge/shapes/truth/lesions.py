@@ -79,7 +79,8 @@ class LesionTruth:
         least = 0 if lesions.match == "overlap" else lesions.iou
         if any(it.value and abs(it.value - least) <= it.error for r in self._ious for it in r):
             return None
-        ious = np.array([[it.value * (it.value > least) for it in row] for row in self._ious])
+        ious: NDArray[np.float64] = np.array([[it.value for it in row] for row in self._ious])
+        ious[ious <= least] = 0
         if lesions.match == "overlap":
             return ious.astype(bool)
         matched = np.zeros(ious.shape, bool)
