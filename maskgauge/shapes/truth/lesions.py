@@ -82,7 +82,7 @@ class LesionTruth:
         ious: NDArray[np.float64] = np.array([[it.value for it in row] for row in self._ious])
         ious[ious <= least] = 0
         if lesions.match == "overlap":
-            return ious.astype(bool)
+            return np.array(ious, np.bool_)
         matched = np.zeros(ious.shape, bool)
         if lesions.match == "optimal":
             from scipy.optimize import linear_sum_assignment  # slow to import
