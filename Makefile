@@ -61,18 +61,19 @@ $(INSTALLED): pyproject.toml constraints.txt
 # A stamp in build/ for each study, which is measured again when the code that it runs changes.
 code = $(shell find $(addprefix maskgauge/,$(1)) -type f -not -path '*/__pycache__/*')
 ON_LIBRARIES := $(patsubst %,build/%.measured,accuracy conformance lesions history axioms)
-ON_REAL_MASKS := $(patsubst %,build/%.measured,headneck protocols coarsening)
+ON_REAL_MASKS := $(patsubst %,build/%.measured,headneck protocols anatomy)
 MEASURED := $(ON_LIBRARIES) $(ON_REAL_MASKS) build/subvoxel.measured build/matching.measured
 
 $(ON_LIBRARIES): $(call code,adapters harness shapes)
 $(ON_REAL_MASKS): $(call code,datasets)
+build/anatomy.measured: $(call code,shapes) study/organs.py maskgauge/api/shapes.py
 build/subvoxel.measured: $(call code,shapes) study/unseen.py
 
 build/%.measured: study/%.py $(call code,core reference) $(INSTALLED)
 	@mkdir -p build
 	@if [ -z "$(filter $@,$(ON_REAL_MASKS))" ] || [ -d "$$MASKGAUGE_DATA/headneck" ]; then \
 	  echo "Measuring $*" && $(BIN)/python -m study measure $* && touch $@; \
-	else echo "Keeping the saved data of $*: set MASKGAUGE_DATA to a folder that holds headneck/"; fi
+	else echo "Keeping the saved data of $*: set MASKGAUGE_DATA to the public masks"; fi
 
 build/rendered: $(MEASURED) $(wildcard study/*.py study/*.md) $(call code,reporting)
 	$(BIN)/python -m study render
