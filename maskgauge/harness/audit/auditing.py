@@ -17,10 +17,10 @@ from maskgauge.core.pair import MaskPair
 from maskgauge.harness.audit import probes
 from maskgauge.harness.audit.naming import Naming, name
 from maskgauge.harness.audit.result import KINDS, Audit, Finding
-from maskgauge.harness.audit.rules import Check, lost, rules
+from maskgauge.harness.audit.rules import lost, rules
 from maskgauge.harness.audit.shrinking import shrink
 from maskgauge.harness.audit.subject import Subject
-from maskgauge.harness.audit.trial import Breach, Trial, Verdict
+from maskgauge.harness.audit.trial import Breach, Check, Trial, Verdict
 from maskgauge.harness.definitions import variants
 from maskgauge.harness.functions import rows
 from maskgauge.harness.functions.settling import claimed, settle

@@ -1,7 +1,8 @@
 """What the rules share: the subject in one dimension, and how one of its answers is judged."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from maskgauge.adapters.faults import REFUSALS
@@ -96,3 +97,10 @@ class Trial:
 
     def breach(self, verdict: Verdict, kind: str, pair: MaskPair, expected: Expected) -> Breach:
         return Breach(verdict=verdict, kind=kind, pair=pair, got=self(pair), expected=expected)
+
+
+Check = Callable[[Trial, MaskPair], Breach | None]
+
+
+def as_trap(breach: Breach | None) -> Breach | None:
+    return replace(breach, verdict="trap") if breach and breach.verdict == "fault" else breach
