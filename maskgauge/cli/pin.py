@@ -2,6 +2,7 @@
 
 import inspect
 import shlex
+from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -34,6 +35,12 @@ def main(
         str | None,
         Option(metavar="A,B", help="By default, a function's own, and a library's usual ones."),
     ] = None,
+    dtype: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="The masks' dtype in your script, if your values depend on it."
+        ),
+    ] = None,
     call: CallOption = None,
     python: PythonOption = None,
     **reading: Any,
@@ -47,22 +54,31 @@ def main(
     Files are paired and read as `score` does. The baseline holds the masks: keep it as private.
     """
     from maskgauge.api.score import mask_pairs
+    from maskgauge.core.errors import unknown
+    from maskgauge.harness.functions.dtypes import NAMES
+    from maskgauge.harness.functions.rows import masks_dtype
+    from maskgauge.harness.functions.settling import stored
     from maskgauge.harness.runs.making import pin
     from maskgauge.reporting.run_summary import pinned_text
     from maskgauge.shapes.case import Case
 
+    if dtype and dtype not in NAMES:
+        raise unknown("dtype", dtype, NAMES)
     reading["spacing"] = names(reading["spacing"])
     given = {key: value for key, value in reading.items() if value not in (None, [])}
-    cases = (
-        Case.from_masks(name, pair.reference, pair.prediction, pair.spacing)
-        for name, pair in mask_pairs(reference, predictions, **given)
-    )
+    chosen, asked = names(adapters) or [], names(metrics)
+    pairs = mask_pairs(reference, predictions, **given)
+    first = list(islice(pairs, 1))
+    ndim = first[0][1].reference.ndim if first else 3
+    dtype = dtype or masks_dtype(chosen, asked, ndim, call, python)
+    cast = ((name, stored(pair, dtype)) for name, pair in chain(first, pairs))
+    cases = (Case.from_masks(name, it.reference, it.prediction, it.spacing) for name, it in cast)
     with progress("Measuring") as report:
         run = pin(
             output,
             cases,
-            adapters=names(adapters) or [],
-            metrics=names(metrics),
+            adapters=chosen,
+            metrics=asked,
             call=call,
             python=python,
             progress=report,

@@ -30,6 +30,16 @@ _LENGTHS = (
 )
 _MEANS = ("assd", "masd", "mhd", "ahd")
 _RATES = ("sensitivity", "ppv")
+# What is commonly added to both sides of a ratio. Anything less is lost in rounding.
+_SMOOTHINGS = (1.0, 0.1)
+# For each ratio, the weights of TN, FP, FN and TP: above the line, and below it.
+_RATIOS = {
+    "dice": ((0, 0, 0, 2), (0, 1, 1, 2)),
+    "iou": ((0, 0, 0, 1), (0, 1, 1, 1)),
+    "sensitivity": ((0, 0, 0, 1), (0, 0, 1, 1)),
+    "specificity": ((1, 0, 0, 0), (1, 1, 0, 0)),
+    "ppv": ((0, 0, 0, 1), (0, 1, 0, 1)),
+}
 _SURFACES = ("mesh", "subvoxel")
 # A rank, a cumulative weight or a distance this near its threshold may round to either side.
 _TIE = 1e-6
@@ -50,6 +60,8 @@ class Definition:
         What is done with the spacing: it is ``in array order``, ``reversed`` or ``ignored``.
     slab
         Whether a 2D image is measured as a volume that is one unit thick.
+    smoothing
+        What is added above and below the line, in a ratio such as Dice.
     """
 
     metric: Metric
@@ -57,8 +69,14 @@ class Definition:
     scale: float = 1.0
     spacing: str = _SPACINGS[0]
     slab: bool = False
+    smoothing: float = 0.0
 
     def value(self, pair: MaskPair) -> float:
+        if self.smoothing:
+            cells = 2 * (pair.reference != 0) + (pair.prediction != 0)
+            counts = np.bincount(cells.ravel(), minlength=4)
+            above, below = np.dot(_RATIOS[self.metric.kind], counts) + self.smoothing
+            return self.scale * float(above / below)
         steps = pair.spacing
         steps = (steps, steps[::-1], (1.0,) * len(steps))[_SPACINGS.index(self.spacing)]
         known, key = _measured.setdefault(pair, {}), (steps, self.slab)
@@ -88,7 +106,8 @@ class Definition:
 
     @property
     def formula(self) -> str:
-        return f"{self.metric} in percent" if self.scale == PERCENT else str(self.metric)
+        smoothed = f" smoothed by {self.smoothing:g}" if self.smoothing else ""
+        return f"{self.metric}{smoothed}{' in percent' if self.scale == PERCENT else ''}"
 
     @property
     def choices(self) -> dict[str, str]:
@@ -138,7 +157,8 @@ def variants(metric: Metric, near: Convention = PRESETS["monai"]) -> tuple[Defin
     for each in sorted(conventions(), key=changes):
         distinct.setdefault(tuple(getattr(each, field) for field in _fields(metric)), each)
     return tuple(
-        Definition(metric=metric, convention=each, scale=scale)
+        Definition(metric=metric, convention=each, scale=scale, smoothing=smoothing)
+        for smoothing in (0.0, *_SMOOTHINGS * (metric.kind in _RATIOS))
         for scale in ((1.0,) if metric.length_power else (1.0, PERCENT))
         for each in distinct.values()
     )
@@ -161,9 +181,9 @@ def bounding(asked: Metric, *, loosely: bool = True) -> tuple[Definition, ...]:
         each
         for metric in dict.fromkeys(names)
         for each in variants(metric)
-        if each.scale == 1 and (chosen := each.convention).points != "subvoxel"
+        if each.formula == str(metric) and (chosen := each.convention).points != "subvoxel"
         # The other norm lies between two, and so do the other rules for a rank.
-        if chosen.distance != "euclidean" or chosen.points == "mesh"
+        if chosen.distance != "euclidean" or chosen.points == "mesh" or not each.choices
         if "percentile" not in each.choices
         or chosen.weights != "unit"
         or chosen.percentile in ("floor-rank", "next-rank")

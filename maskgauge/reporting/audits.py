@@ -67,11 +67,13 @@ def _naming(naming: Naming) -> list[str]:
     start, nearest = f"{naming.metric} in {dimensions(naming)}", naming.nearest
     if not naming.fits:
         return [_wrapped(f"{start}: none known. The nearest is {nearest}")]
+    if nearest.formula == str(naming.metric) and not nearest.choices:
+        return [_wrapped(f"{start}: {nearest}")]
     if nearest.formula != str(naming.metric):
         one_way = ", which is one-directional" if nearest.metric.direction else ""
         start += f" is really {nearest.formula}{one_way}"
     if len(naming.fits) == 1:
-        return [_wrapped(f"{start}: {nearest}")]
+        return [_wrapped(f"{start}: {nearest}" if nearest.choices else start)]
     return [_wrapped(f"{start}: any of"), *(_wrapped(str(each), " " * 4) for each in naming.fits)]
 
 

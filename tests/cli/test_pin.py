@@ -56,3 +56,41 @@ def test_an_edited_baseline_is_not_replaced(maskgauge, project):
     done = maskgauge(*words, cwd=project)
     assert (done.returncode, done.stdout) == (2, "")
     assert '"mine"' in (project / "baseline" / "run.jsonl").read_text()
+
+
+BY_DTYPE = """\
+def dice(a, b):
+    return 2 * (a * b).sum() / (a + b).sum()
+
+def iou(a, b):
+    return (a * b).sum() / ((a * b).sum() + abs(a - b).sum())
+
+def dsc(a, b):
+    return 2 * (a + b == 2).sum() / (a.sum() + b.sum())
+"""
+
+
+def test_a_function_gets_a_dtype_that_its_script_could_pass(maskgauge, project):
+    (project / "own.py").write_text(BY_DTYPE)
+    assert maskgauge(*PIN[:4], "own.py:dice", cwd=project).returncode == 0
+    run = mg.load_run(project / "baseline")
+    pinned = [run.series[0].outcome(case.name, "dice").value for case in run.cases]
+    right = mg.score(project / "labels", project / "model", metrics="dice", conventions="medpy")
+    assert sorted(pinned) == pytest.approx(sorted(right.to_frame()["value"]))
+    assert maskgauge("check", "baseline", cwd=project).returncode == 0
+
+
+def test_a_value_that_depends_on_the_dtype_needs_it_said(maskgauge, project):
+    (project / "own.py").write_text(BY_DTYPE)
+    done = maskgauge(*PIN[:4], "own.py:iou", cwd=project)
+    assert (done.returncode, "--dtype uint8" in done.stderr) == (2, True)
+    assert maskgauge(*PIN[:4], "own.py:iou", "--dtype", "float64", cwd=project).returncode == 0
+    assert mg.load_run(project / "baseline").cases[0].pair.reference.dtype == "float64"
+
+
+@pytest.mark.parametrize(("dtype", "value"), [("bool", 0), ("uint8", 0.5)])
+def test_python_pins_what_the_function_gives_for_the_masks_as_passed(tmp_path, dtype, value):
+    (tmp_path / "own.py").write_text(BY_DTYPE)
+    case = mg.Case.from_masks("a", *np.array([[[1, 1, 0]], [[0, 1, 1]]], dtype))
+    run = mg.pin(tmp_path / "baseline", [case], adapters=f"{tmp_path}/own.py:dsc")
+    assert run.series[0].outcome("a", "dice").value == value

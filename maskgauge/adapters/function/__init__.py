@@ -35,7 +35,7 @@ def prepare(
     setup: str, name: str, folder: str, file: str = "", package: str = "", **options: str
 ) -> dict[str, Any]:
     """Run the code that defines `name` as if in `folder`, and say how it may be called."""
-    sys.dont_write_bytecode = True
+    sys.dont_write_bytecode, sys.argv = True, [file]
     sys.path[:] = [*options["first"].splitlines(), *sys.path, *options["last"].splitlines()]
     mirror = scratch.enter(folder, file, setup)
     sys.modules[_script.__name__] = _script

@@ -7,7 +7,10 @@ from typing import Any
 import numpy as np
 
 MODULES = {"np": "numpy", "torch": "torch", "sitk": "SimpleITK"}
-GIVEN = (*MODULES, "tensor", "one_hot", "sitk_image", "nifti_image", "nifti_file", "isotropic")
+GIVEN = (
+    *MODULES,
+    *("tensor", "one_hot", "as_logits", "sitk_image", "nifti_image", "nifti_file", "isotropic"),
+)
 
 
 class UnevenError(ValueError):
@@ -26,6 +29,10 @@ def tensor(mask: Any) -> Any:
 
 def one_hot(mask: Any) -> Any:
     return np.stack([mask == 0, mask != 0]).astype(mask.dtype)
+
+
+def as_logits(mask: Any) -> Any:
+    return (mask != 0) * 80.0 - 40.0
 
 
 def sitk_image(mask: Any, spacing: Sequence[float]) -> Any:

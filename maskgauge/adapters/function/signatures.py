@@ -62,7 +62,7 @@ def _entry(owner: type) -> str:
 
 def _parameters(function: Any, skipped: int) -> list[dict[str, Any]]:
     try:
-        listed = list(inspect.signature(function).parameters.values())
+        listed = list(inspect.signature(_undecorated(function)).parameters.values())
     except ValueError:  # compiled code
         listed = [inspect.Parameter("masks", inspect.Parameter.VAR_POSITIONAL)]
     spread = any(each.kind is each.VAR_POSITIONAL for each in listed)
@@ -82,6 +82,16 @@ def _parameters(function: Any, skipped: int) -> list[dict[str, Any]]:
     ]
 
 
+def _undecorated(function: Any) -> Any:
+    """Return the function to which a wrapper without `functools.wraps` hands its ``*args``."""
+    if not inspect.isfunction(function) or function.__code__.co_argcount:
+        return function
+    held = list(filter(inspect.isfunction, inspect.getclosurevars(function).nonlocals.values()))
+    inner = [each for each in held if each is not function]
+    spreads = function.__code__.co_flags & inspect.CO_VARARGS
+    return _undecorated(inner[0]) if spreads and len(inner) == 1 else function
+
+
 def _plain(value: Any) -> Any:
     """Return a number, a list of numbers, a flag or None as it is, and anything else as text."""
     if value is None or isinstance(value, bool):
@@ -95,7 +105,7 @@ def _plain(value: Any) -> Any:
 
 def _sources(function: Any, owner: Any) -> dict[str, str]:
     """Return the source of `function`, and of those in its module or class that it leads to."""
-    function = inspect.unwrap(getattr(function, "func", function))
+    function = inspect.unwrap(_undecorated(getattr(function, "func", function)))
     function = function if inspect.isroutine(function) else function.__call__
     reached = [function, *([owner.__init__] if inspect.isclass(owner) else [])]
     sources: dict[str, str] = {}

@@ -23,7 +23,7 @@ from maskgauge.harness.audit.subject import Subject
 from maskgauge.harness.audit.trial import Breach, Check, Trial, Verdict
 from maskgauge.harness.definitions import variants
 from maskgauge.harness.functions import rows
-from maskgauge.harness.functions.settling import claimed, settle
+from maskgauge.harness.functions.settling import DTYPES, claimed, settle
 from maskgauge.harness.runs.pool import ONE_THREAD
 from maskgauge.harness.snippet import sliced
 from maskgauge.harness.workers.client import Worker
@@ -32,7 +32,6 @@ from maskgauge.harness.workers.installs import is_pinned
 TIMEOUT = 20.0
 _USUAL = ("hd", "hdN", "assd", "masd", "mhd", "nsd@N", "dice", "iou")
 _FAMILIES = ("distance", "overlap")
-_FIRST_DTYPES = ("bool", "uint8", "float32", "int64")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -237,7 +236,7 @@ def _examined(subject: Subject, wanted: Sequence[int]) -> tuple[list[Naming], li
 
 def _taken(subject: Subject, wanted: Sequence[int]) -> dict[str, list[int]]:
     """Return the dimensions that each dtype works in, on boxes or else on balls."""
-    allowed = subject.worker.adapter.dtypes or _FIRST_DTYPES
+    allowed = subject.worker.adapter.dtypes or DTYPES
     taken: dict[str, list[int]] = {dtype: [] for dtype in allowed}
     for ndim in wanted:
         for dtype in allowed:
@@ -283,9 +282,7 @@ def _finding(sightings: Sequence[_Sighting]) -> Finding:
             metrics=tuple(dict.fromkeys(str(it.subject.metric) for it in [trial, *trials])),
             pair=breach.pair,
             got=breach.got,
-            expected="from {:.4g} to {:.4g}".format(*expected)
-            if isinstance(expected, tuple)
-            else expected,
+            expected=_span(*expected) if isinstance(expected, tuple) else expected,
             snippet=trial.subject.script(breach.pair, watching=breach.kind == "mutation"),
         )
 
@@ -301,6 +298,10 @@ def _finding(sightings: Sequence[_Sighting]) -> Finding:
     worse.sort(key=lambda each: -each[0].harm)
     large = next((described(*each) for each in worse if sliced(each[0].pair)), None)
     return replace(described(breach, trial), large=large)
+
+
+def _span(low: float, high: float) -> float | str:
+    return low if low == high else f"from {low:.4g} to {high:.4g}"
 
 
 def _sort(breach: Breach) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MaskPair
 from maskgauge.harness.audit import probes
 from maskgauge.harness.audit.subject import Subject
-from maskgauge.harness.definitions import Definition, relatives, variants
+from maskgauge.harness.definitions import Definition, bounding, relatives, variants
 
 Evidence = Sequence[tuple[MaskPair, float]]
 
@@ -138,7 +138,10 @@ def _best(
 def _nearest(subject: Subject, ndims: Sequence[int], dtype: str) -> Definition:
     evidence = _measured(subject, (pair for ndim in ndims for pair in probes.plain(ndim)), dtype)
     nearest, least = variants(subject.metric)[0], math.inf
-    for definition in (each for some in relatives(subject.metric) for each in variants(some)):
+    metrics = relatives(subject.metric)
+    if not subject.metric.needs_convention:  # or a Dice loss would pass as nearly `voe`
+        metrics = list(dict.fromkeys(each.metric for each in bounding(subject.metric)))
+    for definition in (each for some in metrics for each in variants(some)):
         error = 0.0
         for pair, value in evidence:
             error += _apart(value, definition.value(pair))

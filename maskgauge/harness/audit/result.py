@@ -62,7 +62,7 @@ _REFUSED = {
     "3D": "3D masks",
     "empty": "an empty mask",
     "disjoint": "masks that share no voxel",
-    "spacing": "a spacing",
+    "spacing": "some spacings",
     "non-square": "an image that is not square",
     "dtype": "some dtypes",
     "labels": "masks stored as 0/255",

@@ -10,7 +10,7 @@ from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MaskPair
 from maskgauge.harness.audit import probes
 from maskgauge.harness.audit.trial import Breach, Trial, as_trap
-from maskgauge.harness.definitions import PERCENT, bounding, fraction_slip
+from maskgauge.harness.definitions import PERCENT, Definition, bounding, fraction_slip
 
 # A distance this many diagonals long is no measurement, in whatever unit.
 _ABSURD = 1000
@@ -32,7 +32,7 @@ def formula(trial: Trial, pair: MaskPair) -> Breach | None:
         if definition.gives(got.value, pair, trial.subject.rounding):
             return None
         return trial.breach("definition", "unknown", pair, definition.value(pair))
-    expected = replace(definition, metric=asked, scale=1.0, slab=False).value(pair)
+    expected = Definition(metric=asked, convention=definition.convention).value(pair)
     if trial.agree(got.value, expected) or not trial.is_sound(pair):
         return None
     if definition.metric == fraction_slip(asked):
@@ -75,7 +75,10 @@ def blind(trial: Trial, pair: MaskPair) -> Breach | None:
     values = (each.value(pair) for each in others if each.convention.target != "filled")
     if any(trial.agree(value, metric.best) for value in values):
         return None
-    return trial.breach("fault", "blind", pair, replace(trial.definition, slab=False).value(pair))
+    meant = replace(trial.definition, slab=False)
+    if not trial.naming.fits:  # the nearest may be any formula
+        meant = replace(meant, metric=trial.subject.metric, smoothing=0.0)
+    return trial.breach("fault", "blind", pair, meant.value(pair))
 
 
 def is_another_statistic(trial: Trial) -> bool:
@@ -171,6 +174,9 @@ def miss(trial: Trial, pair: MaskPair) -> Breach | None:
         return None
     if got.kind == "NaN":
         return trial.breach("trap", "nan", pair, expected)
+
+    if not (pair.reference.any() or pair.prediction.any()):
+        return None  # nothing was missed
 
     def badness(value: float) -> float:
         if metric.kind == "ve":

@@ -14,6 +14,7 @@ _MOST_COMBINATIONS = 40
 _FEEDERS = ("update", "add_batch", "add", "accumulate", "forward")
 _SPACINGS = ("spacing", "np.array(spacing)", "list(spacing)", "isotropic(spacing)")
 _PLACEHOLDERS = ("'case'", "None")
+_STEP = r"^[sdv][xyz]$|^[xyz] (spac|res|step)|\b(spac\w*|res\w*|step) [xyz]$"
 _OPEN = "VAR_KEYWORD"
 _KEPT = ""  # the parameter keeps its default
 
@@ -42,15 +43,27 @@ class Form:
 
 _TORCH = r"torch|[Tt]ensor|\.cpu\(|\.detach\(|\.numpy\(|\bdim ?="
 _BATCH = r"(?i)batch|channel|one.?hot|\b[BN], ?[CK]\b|\b[BN], ?H, ?W\b|[BN]x?Cx?[DH]"
-_AXES = ("{}[None, None]", "{}[None]", "one_hot({})[None]", "one_hot({})")
+_LOGITS = r"(?i)sigmoid|softmax"
+# The fewest first: an axis that the code does not expect is measured as space.
+_AXES = ("{}[None]", "{}[None, None]", "one_hot({})[None]", "one_hot({})")
+# The reference that goes with a prediction of one channel for each class.
+_TARGETS = ("tensor(one_hot({})[None])", "tensor({}[None]).long()", "tensor({}[None, None]).long()")
+_LAST = "np.moveaxis(one_hot({}), 0, -1)"
+_LAST_AXIS = r"(\.\.\.|:, ?:), ?\w+:?\]|axis ?= ?-1"
+_ARGMAX = [(it + batch, "{}" + batch) for it in (_AXES[-1], _LAST) for batch in ("", "[None]")]
+_ONLY_IF_HINTED = ("files", "logits", "classes", "0/255")
 FORMS = (
+    Form("0/255", "np.uint8(255) * ({} != 0)", r"(/|==) ?255\b|[<>]=? ?12[5-8]\b"),
     Form("arrays", "{}"),
+    *(Form("logits", f"as_logits(tensor({it}))", _LOGITS, f"tensor({it})") for it in _AXES[:2]),
+    *(Form("logits", f"as_logits({_TARGETS[0]})", _LOGITS, each) for each in _TARGETS),
     Form("tensors", "tensor({})", _TORCH),
     *(Form("tensors", f"tensor({axes})", _TORCH) for axes in _AXES),
-    Form("tensors", "tensor(one_hot({})[None])", _TORCH, "tensor({}[None]).long()"),
-    Form("tensors", "tensor(one_hot({})[None])", _TORCH, "tensor({}[None, None]).long()"),
+    *(Form("tensors", _TARGETS[0], _TORCH, each) for each in _TARGETS[1:]),
     Form("SimpleITK images", "sitk_image({}, spacing)", r"sitk|SimpleITK|GetSpacing"),
     *(Form("arrays with more axes", axes, _BATCH) for axes in (*_AXES, "{}[None, ..., None]")),
+    *(Form("classes", it, "argmax", plain) for it, plain in _ARGMAX),
+    *(Form("classes", it, _LAST_AXIS) for it in (_LAST, f"{_LAST}[None]")),
     Form("NiBabel images", "nifti_image({}, spacing)", r"get_fdata|dataobj|get_zooms"),
     Form("files", "nifti_file(sitk_image({0}, spacing), '{0}')", r"ReadImage|ImageFileReader"),
     Form("files", "nifti_file(nifti_image({0}, spacing), '{0}')", r"nib(abel)?\.load"),
@@ -97,6 +110,13 @@ def candidates(found: Mapping[str, Any], metric: Metric, form: Form) -> Iterator
     template, lists = _outline(found)
     named = closeness(found["callee"].rpartition(".")[2], metric) == 2
     flat = [each for some in lists for each in some]
+    steps = [it.name for it in flat if not it.mask and re.search(_STEP, words(it.name))]
+    if len(steps) > 1 and metric.needs_convention:
+        each_step = ", ".join(f"{name}=spacing[{axis}]" for axis, name in enumerate(steps))
+        raise InputError(
+            f"{found['callee']} takes a step for each axis, and their names do not say which axis "
+            f'of the array is which. Say so with --call, as in "{found["callee"]}(..., {each_step})"'
+        )
     options = [_values(each, metric, form, flat, named) for each in flat]
     if metric.needs_convention and "spacing" not in {each.role for each in flat}:
         # ``**options`` may hand a spacing on, under a name that the source uses.
@@ -240,4 +260,5 @@ def _arguments(parameters: Sequence[_Parameter], values: Iterator[str]) -> str:
 def likely(source: str) -> tuple[list[Form], list[Form]]:
     """Return the forms that a source hints at, and the others."""
     hinted = [each for each in FORMS if re.search(each.hint, source)]
-    return hinted, [each for each in FORMS if each not in hinted and each.sort != "files"]
+    others = [each for each in FORMS if each not in hinted and each.sort not in _ONLY_IF_HINTED]
+    return hinted, sorted(others, key=lambda it: "arrays" not in it.sort)  # they import nothing

@@ -31,6 +31,7 @@ def excerpt(source: str, name: str, file: str, also: Set[str] = frozenset()) -> 
     source = _PRINT.sub(r"\1pass", source) if old else source
     try:
         symtable.symtable(source, file, "exec")
+        source = _without_required_options(source)
         body = [each for each in ast.parse(source).body if not _is_main_guard(each)]
     except (SyntaxError, ValueError, RecursionError) as error:
         raise InputError(f"{file} is not valid Python: {error}") from None
@@ -86,6 +87,19 @@ def globals_used(statement: ast.stmt) -> set[str]:
         scopes += scope.get_children()
     symbols = (it for scope in scopes for it in scope.get_symbols())
     return {it.get_name() for it in symbols if it.is_global() and it.is_referenced()}
+
+
+def _without_required_options(source: str) -> str:
+    """Let argparse give its defaults. Code that reads an option which has none then fails."""
+    for node in ast.walk(ast.parse(whole := source)):
+        match node:
+            case ast.Call(func=ast.Attribute(attr="add_argument"), args=[ast.Constant(flag), *_]):
+                said = {each.arg: ast.unparse(each.value) for each in node.keywords}
+                positional = not str(flag).startswith("-") and said.get("nargs") != "'?'"
+                if positional or said.get("required") == "True":
+                    text = str(ast.get_source_segment(whole, node))
+                    source = source.replace(text, "(" + "\n" * text.count("\n") + ")")
+    return source
 
 
 def _parses(source: str) -> bool:

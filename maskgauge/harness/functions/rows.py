@@ -18,6 +18,7 @@ from maskgauge.adapters.function import inputs
 from maskgauge.adapters.table import REFERENCE, Adapter
 from maskgauge.core.errors import InputError
 from maskgauge.core.metric import Metric
+from maskgauge.harness.functions.dtypes import common_dtype, values_by_dtype
 from maskgauge.harness.functions.excerpts import excerpt, globals_used
 from maskgauge.harness.functions.settling import DTYPES, claimed, settle
 from maskgauge.harness.workers.client import Worker
@@ -56,8 +57,29 @@ def function_adapter(
     with Worker(row, python=python) as worker:
         ndims = [ndim] if ndim else [2, 3]
         named = claimed(worker, asked, ndims, call, guess=True)
-        found = {str(each): settle(worker, each, ndims, call) for each in named}
-    return with_calls(worker, {name: each.with_cast for name, each in found.items()})
+        found = {each: settle(worker, each, ndims, call) for each in named}
+        for metric, way in found.items():
+            if way.dtype and not dtype:
+                usable = values_by_dtype(worker, metric, way.code, way.ndims[0])
+                found[metric] = replace(way, dtype=next(iter(usable), way.dtype))
+    return with_calls(worker, {str(metric): way.with_cast for metric, way in found.items()})
+
+
+def masks_dtype(
+    adapters: Iterable[str],
+    metrics: Iterable[str] | None,
+    ndim: int,
+    call: str | None = None,
+    python: str | Path | None = None,
+) -> str:
+    """Return the dtype to give masks from files, for the functions among `adapters`."""
+    asked, found = list(Metric.parse_all(metrics).values()) if metrics else [], {}
+    for target in filter(names_function, adapters):
+        with Worker(unsettled(target, [call] if call else []), python=python) as worker:
+            for metric in claimed(worker, asked, [ndim], call, guess=True):
+                code = settle(worker, metric, [ndim], call).code
+                found[f"{metric} of {target}"] = values_by_dtype(worker, metric, code, ndim)
+    return common_dtype(found)
 
 
 def is_function(row: Adapter) -> bool:

@@ -27,7 +27,7 @@ from maskgauge.reference.measurement import Measurement
 
 DTYPES = ("bool", "uint8", "float32", "int64")
 _USUAL = ("hd", "hd95", "assd", "masd", "mhd", "dice", "iou", "sensitivity", "specificity", "ppv")
-_SECONDS = 60.0
+SECONDS = 60.0
 _MOST_NUMBERS = 40
 _SIDE = 17  # of the images. Nobody returns so many metrics, so as many numbers are the slices'
 _RESPONSIVE = 2
@@ -86,7 +86,7 @@ def claimed(
         return list(asked)
     among = asked or list(map(Metric.parse, _USUAL))
     found = named_among([str(worker.adapter.options["name"]).rpartition(".")[2]], among)
-    trials = _Trials(worker, among[0], ndims, call, _SECONDS)
+    trials = _Trials(worker, among[0], ndims, call, SECONDS)
     attempt = None
     with contextlib.suppress(_LostError):
         attempts = (it for form in trials.forms for it in trials.attempts(form))
@@ -108,7 +108,7 @@ def settle(
     metric: Metric,
     ndims: Sequence[int],
     call: str | None = None,
-    timeout: float = _SECONDS,
+    timeout: float = SECONDS,
 ) -> Call:
     """Return the call that gives `metric`. Of a given `call`, only the number is chosen."""
     return _Trials(worker, metric, ndims, call, timeout).best()
@@ -129,12 +129,17 @@ class _Trials:
         self.forms = [*self._hinted, *others]
 
     def best(self) -> Call:
-        rank, best, doubt = -1, None, None
+        rank, best, doubt = -1.0, None, None
+        sorts: set[str] = (
+            set()
+        )  # one that has worked is as likely as those that the source hints at
         try:
             for form in self.forms:
                 # Another form might remove a doubt by chance.
-                if doubt or (rank >= _RESPONSIVE and form not in self._hinted):
+                if doubt:
                     break
+                if rank >= _RESPONSIVE and form not in self._hinted and form.sort not in sorts:
+                    continue
                 if rank > _RESPONSIVE and "one_hot" in form.code:
                     continue  # code that needs no background channel would measure that too
                 for attempt in self.attempts(form):
@@ -145,6 +150,7 @@ class _Trials:
                         continue
                     if found and found[0] > rank:
                         rank, best = found
+                        sorts.add(form.sort)
                     if best and rank == _RESPONSIVE + len(self._ndims):
                         return best
         except _LostError:  # the audit will find that, and a run will record it
@@ -163,18 +169,19 @@ class _Trials:
         allowed = self._worker.adapter.dtypes or DTYPES
         for candidate in listed:
             for dtype in allowed:
-                pairs = (_stored(each, dtype) for ndim in self._ndims for each in _pairs(ndim))
+                pairs = (stored(each, dtype) for ndim in self._ndims for each in trial_pairs(ndim))
                 for pair in pairs:
                     if apart := self._numbers(candidate, pair):
                         same = self._numbers(candidate, replace(pair, prediction=pair.reference))
                         yield _Attempt(candidate=candidate, pair=pair, same=same, apart=apart)
                         break
 
-    def _ranked(self, attempt: _Attempt) -> tuple[int, Call] | None:
+    def _ranked(self, attempt: _Attempt) -> tuple[float, Call] | None:
         """Return how good a call is, or None if it rests on a wrong guess.
 
         It gets 1 for a number, 2 if that depends on the masks, and 1 more for each dimension in
-        which every axis is space.
+        which every axis is space. It loses some if identical masks score by their size, as they
+        do in a form that the code does not expect.
         """
         candidate, pair, name = attempt.candidate, attempt.pair, self._worker.adapter.name
         path, *others = paths = returned.chosen(
@@ -194,8 +201,8 @@ class _Trials:
             return self._numbers(replace(candidate, code=code), pair).get(path, math.nan)
 
         dtype = pair.reference.dtype.name
-        for twin, each in itertools.product(candidate.twins, _pairs(pair.reference.ndim)):
-            one, other = (number(_stored(each, dtype), code) for code in (candidate.code, twin))
+        for twin, each in itertools.product(candidate.twins, trial_pairs(pair.reference.ndim)):
+            one, other = (number(stored(each, dtype), code) for code in (candidate.code, twin))
             if math.isfinite(one + other) and not agree(one, other, 1e-6):
                 raise _DoubtError(
                     f"{name} needs an argument whose meaning is not known. Put it in the place of "
@@ -208,14 +215,23 @@ class _Trials:
                 return None
             if power and not agree(grown, 2**power * value, 0.25):
                 return None
+        surer = candidate.code.replace("as_logits(", "2 * as_logits(")
+        if candidate.form.sort == "logits" and not agree(number(pair, surer), value, 1e-6):
+            return None  # it takes no sigmoid or softmax of them
         spatial = [ndim for ndim in self._ndims if self._is_spatial(number, ndim, dtype)]
-        rank = 0
+        rank = 0.0
         if math.isfinite(value):
             rank = 1 if value == attempt.same.get(path) else _RESPONSIVE + len(spatial)
-        as_bool, as_bytes = (number(_stored(pair, each)) for each in DTYPES[:2])
+        smaller = number(replace(pair, reference=pair.prediction))
+        if not agree(smaller, attempt.same.get(path, math.nan), 1e-2, 100):
+            if "one_hot" in candidate.form.code:
+                rank = min(rank, _RESPONSIVE - 0.5)
+            elif rank > _RESPONSIVE:
+                rank -= 0.5
+        as_bool, as_bytes = (number(stored(pair, each)) for each in DTYPES[:2])
         alike = math.isfinite(as_bool) and agree(as_bool, as_bytes, 1e-6)
-        if preferred := self._worker.adapter.dtypes:
-            alike = dtype == preferred[0]
+        if preferred := self._worker.adapter.dtypes:  # its value, right or wrong, is the user's
+            alike = math.isfinite(number(stored(pair, preferred[0])))
         return rank, Call(
             code=candidate.code + (path if len(attempt.apart) > 1 else ""),
             # Code that sums over axes 2 and 3 of a batch gives some number for volumes too.
@@ -225,7 +241,7 @@ class _Trials:
 
     def _is_spatial(self, number: Callable[[MaskPair], float], ndim: int, dtype: str) -> bool:
         """Whether the first axis is measured as the others are, and is no batch or channel."""
-        pairs = (_stored(each, dtype) for each in _pairs(ndim))
+        pairs = (stored(each, dtype) for each in trial_pairs(ndim))
         pair = next((each for each in pairs if math.isfinite(number(each))), None)
         if pair is None:
             return False
@@ -260,14 +276,14 @@ class _Trials:
                 errors.setdefault(code, {})[reason] = None
         lines = [f"{self._worker.adapter.name} gives no value on plain masks."]
         for code, reasons in errors.items():
-            lines += [f"  {code}", *(f"    {reason}" for reason in reasons)]
+            lines.append(f"As `{code}`: {'; '.join(reasons).rstrip('.')}.")
         if not self._call:
             lines.append('If that is not how to call it, say how: --call "EXPRESSION"')
-        return MaskgaugeError("\n".join(lines))
+        return MaskgaugeError(" ".join(lines))
 
 
 @cache
-def _pairs(ndim: int) -> tuple[MaskPair, ...]:
+def trial_pairs(ndim: int) -> tuple[MaskPair, ...]:
     """Two balls, two boxes and the balls swapped. Some code fails on one sort."""
     axes = np.indices((_SIDE,) * ndim)
 
@@ -282,7 +298,7 @@ def _pairs(ndim: int) -> tuple[MaskPair, ...]:
     return balls, boxes, MaskPair.of(balls.prediction, balls.reference)
 
 
-def _stored(pair: MaskPair, dtype: str) -> MaskPair:
+def stored(pair: MaskPair, dtype: str) -> MaskPair:
     return replace(
         pair, reference=pair.reference.astype(dtype), prediction=pair.prediction.astype(dtype)
     )

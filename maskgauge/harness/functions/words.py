@@ -44,7 +44,7 @@ _NAMES = {
     "rmse": (r"\brms\w*\b", "$^", "$^"),
     "nsd": (_NSD, "$^", "$^"),
     "dice": (r"\b(dice\w*|dsc|dc|f 1)\b", "$^", _NOT_OVERLAP),
-    "iou": (r"\b(iou|io u|jac\w*|jc|ji|intersection over union)\b", r"\bm ?iou\b", _NOT_OVERLAP),
+    "iou": (r"\b(iou|io u|iu|jac\w*|jc|ji|intersection over union)\b", r"\bm ?iou\b", _NOT_OVERLAP),
     "sensitivity": (
         r"\b(sens\w*|sen|se|recall|rec|tpr|true positive (rate|fraction))\b",
         "$^",

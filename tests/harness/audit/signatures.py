@@ -177,3 +177,52 @@ def filled_in(volume_1, volume_2):
 
 def with_a_switch(a, b, both):
     return robust(a, b) if both else lists(a, b)[0].max()
+
+
+def of_a_list(preds, gts, spacing=None):
+    return np.mean([robust(a, b, spacing) for a, b in zip(preds, gts, strict=True)])
+
+
+def timed(function):
+    def wrapper(*args, **kwargs):
+        return function(*args, **kwargs)
+
+    return wrapper
+
+
+@timed
+def decorated(pred, gt, spacing=None):
+    return robust(pred, gt, spacing)
+
+
+def soft(a, b):
+    a, b = a.double(), b.double()
+    return (2 * (a * b).sum() + 1e-6) / (a.sum() + b.sum() + 1e-6)
+
+
+def of_logits(out, target):
+    return soft(out.sigmoid(), target)
+
+
+def of_logits_if_told(out, target, squash=False):
+    return soft(out.sigmoid() if squash else out, target)
+
+
+def of_scores_and_indices(out, target):
+    return soft(out.float().max(1).indices, target)
+
+
+def of_probabilities(gt, probs):
+    return overlap(gt, probs.argmax(0))
+
+
+def of_last_channels(y_true, y_pred):
+    return overlap(y_true[..., 1], y_pred[..., 1])
+
+
+def of_pictures(pred, gt):
+    return overlap(pred > 127, gt > 127)
+
+
+def with_steps(pred, gt, sx, sy):
+    return robust(pred, gt, (sx, sy))

@@ -46,6 +46,14 @@ CALLS = [
     ("of_batches", "hd95", f"({BATCHES})"),
     ("of_channels", "hd95", "tensor(one_hot(reference)[None]))"),
     ("of_image_batches", "dice", f"({BATCHES})"),
+    ("of_a_list", "hd95", "(prediction[None], reference[None], spacing=spacing)"),
+    ("decorated", "hd95", "(prediction, reference, spacing=spacing)"),
+    ("of_logits", "dice", "(as_logits(tensor(prediction[None])), tensor(reference[None]))"),
+    ("of_logits_if_told", "dice", "(tensor(prediction), tensor(reference))"),
+    ("of_scores_and_indices", "dice", "tensor(reference[None]).long())"),
+    ("of_probabilities", "dice", "(reference, one_hot(prediction))"),
+    ("of_last_channels", "dice", "np.moveaxis(one_hot(prediction), 0, -1))"),
+    ("of_pictures", "dice", "np.uint8(255) * (reference != 0))"),
 ]
 
 
@@ -70,6 +78,11 @@ def test_a_recorded_call_and_its_snippet_give_the_value(name, tmp_path, monkeypa
         assert worker.measure(pair, ["hd95"])["hd95"].value == 3
     code = snippet(row, mg.Metric.parse("hd95"), spelled(pair))
     assert "3." in subprocess.check_output([sys.executable, "-c", code], text=True)
+
+
+def test_a_step_for_each_axis_is_not_guessed_at():
+    with pytest.raises(mg.InputError, match=r"sx=spacing\[0\], sy=spacing\[1\]"):
+        mg.audit(f"{FILE}:with_steps", "hd95")
 
 
 def test_the_metrics_are_read_from_the_names():

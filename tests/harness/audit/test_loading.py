@@ -109,3 +109,25 @@ def test_a_raise_in_another_folder_is_a_refusal(tmp_path, monkeypatch):
         [],
         ["empty"],
     )
+
+
+OPTIONS = """\
+import argparse
+parser = argparse.ArgumentParser()
+parser.add_argument("folder")
+parser.add_argument(
+    "--level", required=True
+)
+parser.add_argument("--two", default=2)
+args = parser.parse_args()
+"""
+
+
+def test_a_scripts_options_keep_their_defaults(tmp_path, monkeypatch):
+    script = OPTIONS + DICE.format("assert args.two == 2")
+    assert audited(tmp_path, {"evaluate.py": script}, monkeypatch).namings[0].fits
+
+
+def test_an_option_without_a_default_is_not_made_up(tmp_path, monkeypatch):
+    with pytest.raises(mg.MaskgaugeError, match="no attribute 'level'"):
+        audited(tmp_path, {"evaluate.py": OPTIONS + DICE.format("args.level")}, monkeypatch)

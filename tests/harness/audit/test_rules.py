@@ -79,7 +79,7 @@ def test_a_common_slip_is_found(function, metric, kind):
         (planted.binarising, "hd95", [("trap", "mutation")]),
         (planted.by_index, "hd95", []),
         (planted.brats, "hd95", [("definition", "penalty")]),
-        (planted.smoothed_dice, "dice", [("definition", "penalty"), ("definition", "unknown")]),
+        (planted.smoothed_dice, "dice", [("definition", "formula")]),
     ],
 )
 def test_a_fair_function_has_no_fault(function, metric, notes):
@@ -133,7 +133,7 @@ def test_a_large_harm_is_shown_beside_the_smallest_input():
     masks = fault.large.pair.reference, fault.large.pair.prediction
     assert fault.large.got.value == planted.percentile_of_maxima(*masks, 1) > 10 * fault.got.value
     assert planted.hd95(*masks, 1) == 0
-    assert f"got {fault.large.got}, expected from 0 to 0" in " ".join(audit_text(found).split())
+    assert f"got {fault.large.got}, expected 0" in " ".join(audit_text(found).split())
     assert found.to_json()["faults"][0]["large"]["shape"] == list(masks[0].shape)
 
 
@@ -142,3 +142,30 @@ def test_a_percentile_of_the_whole_image_is_blamed_for_that_and_not_for_the_spac
     found = kinds(mg.audit(planted.over_the_image, "hd95", ndim=ndim).faults)
     assert "outside" in found
     assert [kind for kind in found if kind.startswith("spacing")] == []
+
+
+@pytest.mark.parametrize("metric", ["dice", "iou", "sensitivity", "specificity", "ppv"])
+def test_a_ratio_with_one_added_is_named_and_is_no_fault(metric):
+    def ratio(gt, pred):
+        gt, pred = gt > 0, pred > 0
+        above, below = {
+            "dice": (2 * (gt & pred).sum(), gt.sum() + pred.sum()),
+            "iou": ((gt & pred).sum(), (gt | pred).sum()),
+            "sensitivity": (pred[gt].sum(), gt.sum()),
+            "specificity": ((~pred[~gt]).sum(), (~gt).sum()),
+            "ppv": (gt[pred].sum(), pred.sum()),
+        }[metric]
+        return (above + 1) / (below + 1)
+
+    found = mg.audit(ratio, metric)
+    assert [it.formula for each in found.namings for it in each.fits] == [f"{metric} smoothed by 1"]
+    assert found.faults == []
+
+
+@pytest.mark.parametrize("changed", [lambda dice: 1 - dice, lambda dice: dice**0.01])
+def test_an_overlap_that_is_far_from_its_name_is_a_fault(changed):
+    def dice(a, b):
+        a, b = a > 0, b > 0
+        return changed((2 * (a & b).sum() + 1e-5) / (a.sum() + b.sum() + 1e-5))
+
+    assert "outside" in [each.kind for each in mg.audit(dice, "dice", ndim=2).faults]
