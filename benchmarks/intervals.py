@@ -9,7 +9,11 @@ import numpy as np
 from scipy import stats
 
 from maskgauge.core.table import Column, Table
-from maskgauge.datasets.statistics.inference import mean_intervals, median_intervals
+from maskgauge.datasets.statistics.inference import (
+    mean_intervals,
+    median_intervals,
+    with_unseen_misses,
+)
 from maskgauge.reporting.formats import to_markdown
 
 _TRIALS = 4000
@@ -32,6 +36,8 @@ def coverage(name: str, cases: int, centre: str) -> float:
     samples = values.rvs((_TRIALS, cases), random) * (random.random((_TRIALS, cases)) >= misses)
     if centre == "mean":
         truth, (low, high) = (1 - misses) * values.mean(), mean_intervals(samples)
+        if values.support() == (0, 1):
+            low, high = with_unseen_misses(np.array([low, high]), samples.mean(axis=1), cases)
     else:
         truth, (low, high) = values.ppf((0.5 - misses) / (1 - misses)), median_intervals(samples)
     return float(((low <= truth) & (truth <= high))[~np.isnan(low)].mean())

@@ -173,8 +173,9 @@ def scans_among(references: Mapping[str, list[Path]], predicted: set[str]) -> li
 
 
 def _bare(name: str) -> tuple[str, ...]:
+    """A file that is named for nothing but its role, as ``a/gt``, has its folder's name."""
     folder, _, own = name.rpartition("/")
-    return (folder, *without_role(own))
+    return (folder, *(without_role(own) or without_role(folder.rpartition("/")[2])))
 
 
 def _few_values(path: Path) -> bool:

@@ -13,8 +13,9 @@ from maskgauge.datasets.io.image import Affine, Image, by, check_shape, directio
 # What rounding in a header can do: to a step or a direction relatively, to a position in voxels.
 STEP_ROUNDING = 1e-3
 _POSITION_ROUNDING = 0.05
+_SAMPLE = 100_000
 
-_IF_ONLY_HEADER = "Resample it or, if only its header is wrong, pass --ignore-placement"
+_IF_ONLY_HEADER = " or, if only its header is wrong, pass --ignore-placement"
 
 
 class _Fit(NamedTuple):
@@ -64,12 +65,12 @@ def other_shape(reference: Image, prediction: Image, advice: str = "") -> InputE
     )
 
 
-def check_spacing(reference: Any, prediction: Any, unit: str) -> None:
+def check_spacing(reference: Any, prediction: Any, unit: str, *, one_shape: bool = True) -> None:
     """Refuse steps that differ by more than rounding."""
     if not np.allclose(prediction, reference, rtol=STEP_ROUNDING, atol=0):
         raise InputError(
             f"the grids differ: its spacing is {by(prediction)} {unit}, "
-            f"and the reference's {by(reference)}. {_IF_ONLY_HEADER}"
+            f"and the reference's {by(reference)}. Resample it{_IF_ONLY_HEADER * one_shape}"
         )
 
 
@@ -81,6 +82,7 @@ def _fit(
         ours[:, 2].any() and theirs[:, 2].any()
     ):
         raise other_shape(reference, prediction)
+    one_shape = reference.array.shape == prediction.array.shape
     steps, own_steps = _steps(ours), _steps(theirs)
     cosines = directions(steps).T @ directions(own_steps)
     order = np.abs(cosines).argmax(axis=1)
@@ -95,10 +97,10 @@ def _fit(
         angle = math.degrees(2 * math.asin(min(1, apart / 2)))
         raise InputError(
             f"the grids differ: it is rotated by {angle:.2g} degrees against the reference. "
-            f"{_IF_ONLY_HEADER}"
+            f"Resample it{_IF_ONLY_HEADER * one_shape}"
         )
     spacing, own_spacing = np.linalg.norm(steps, axis=0), np.linalg.norm(own_steps, axis=0)
-    check_spacing(spacing[long], own_spacing[long], reference.unit)
+    check_spacing(spacing[long], own_spacing[long], reference.unit, one_shape=one_shape)
 
     shift = theirs[:, 3] - own_steps @ (flipped * (own_shape - 1)) - ours[:, 3]
     offset = np.linalg.pinv(steps) @ shift
@@ -110,24 +112,54 @@ def _fit(
     if not (np.abs(offset - start) * spacing <= allowed).all():
         raise InputError(
             f"its grid is shifted by {np.linalg.norm(shift - steps @ start):.3g} {reference.unit} "
-            f"against the reference's. {_IF_ONLY_HEADER}"
+            f"against the reference's. Resample it{_IF_ONLY_HEADER * one_shape}"
         )
     if not both_cropped and (shape != own_shape).any():
         whole = np.maximum(shape, start + own_shape) - np.minimum(start, 0)
         if (whole != shape).any() and (whole != own_shape).any():
             advice = ", and neither lies within the other. Pad both to the scan's grid"
             raise other_shape(reference, prediction, advice)
-        part = prediction if (whole == shape).all() else reference
-        copied = not (start.any() or (flipped & (own_shape > 1)).any())
-        if copied and not (part.cropped or _is_empty(part, background)):
-            raise other_shape(
-                reference,
-                prediction,
-                ". Both have one origin, as when a header is copied to a cropped or resized "
-                "array. Pad or resample the smaller to the other's shape",
-            )
+        at_corner = not (start.any() or (flipped & (own_shape > 1)).any())
+        if at_corner and background is not None:
+            part, rest = _volume(prediction).transpose(order), _volume(reference)
+            if (whole != shape).any():
+                part, rest = rest, part
+            cropped = (prediction if (whole == shape).all() else reference).cropped
+            if not cropped and _fits_better_elsewhere(part, rest, background):
+                raise other_shape(
+                    reference,
+                    prediction,
+                    ". Both have one origin, but the masks agree better if the smaller is moved or "
+                    "stretched, as when a header is copied to a cropped or resized array. Pad or "
+                    "resample the smaller to the other's shape",
+                )
     turned = np.flatnonzero(flipped & (own_shape > 1))
     return _Fit(order.tolist(), turned.tolist(), start.astype(int).tolist())
+
+
+def _fits_better_elsewhere(part: NDArray[Any], whole: NDArray[Any], background: int) -> bool:
+    """Whether a part at the first voxel seems to have been cut out elsewhere, or resized.
+
+    Its header is the same in all three cases, so compare how much of its foreground meets the
+    other's: where it is, with the centres of both together, and stretched over the whole grid.
+    """
+    own, others = _foreground(part, background), _foreground(whole, background)
+    if not (own.size and others.size):
+        return False
+    room, scale = np.subtract(whole.shape, part.shape), np.divide(whole.shape, part.shape)
+    move = np.clip(np.rint(others.mean(axis=0) - own.mean(axis=0)), 0, room)
+    here, moved, stretched = (
+        np.mean(whole[*places.astype(int).T] != background)
+        for places in (own, own + move, (own + 0.5) * scale)
+    )
+    # Moving mends an honest error too, so it must gain more than stretching.
+    return bool(here < moved * 2 / 3 or 1 - stretched < (1 - here) / 2)
+
+
+def _foreground(array: NDArray[Any], background: int) -> NDArray[np.intp]:
+    """Return the indices of an even sample of the foreground, a voxel in each row."""
+    found = np.flatnonzero(array != background)
+    return np.transpose(np.unravel_index(found[:: len(found) // _SAMPLE + 1], array.shape))
 
 
 def _laid(

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from maskgauge.core.metric import Metric
 from maskgauge.datasets.statistics.averaging import Sample
 from maskgauge.datasets.statistics.comparing import Bools, Losses, ranks
 from maskgauge.datasets.statistics.inference import (
@@ -14,11 +15,17 @@ from maskgauge.datasets.statistics.inference import (
     median_intervals,
     quantiles,
     ratio,
+    with_unseen_misses,
 )
 
 # More labels than this are instances, or at any rate more than a reader's table holds.
 MOST_LABELS = 256
 _JACKKNIFE_GROUPS = 100
+
+
+def is_score(metric: Metric) -> bool:
+    """Whether it runs from 0 to 1, with a miss at one end. A miss leaves specificity at 1."""
+    return (metric.best == 1 and metric.kind != "specificity") or metric.kind in ("voe", "fnvf")
 
 
 class Estimates:
@@ -33,6 +40,7 @@ class Estimates:
         self.median = self.grid.analysis.summary == "median"
         self.pooled = not self.median and self.grid.pools(losses.metric, self.grid.analysis.average)
         self.labels = self.grid.labels if 1 < len(self.grid.labels) <= MOST_LABELS else []
+        self.allows_for_misses = is_score(self.grid.metrics[losses.metric]) and not self.median
         self._values = np.where(np.isinf(losses.values) & (not self.median), np.nan, losses.values)
         self._sample = self.grid.sample(losses.metric, self._values)
 
@@ -71,7 +79,8 @@ class Estimates:
         rows, framed = grid.subject_means(self._rows), grid.subjects < len(grid.cases)
         if self.median:  # Order statistics need independent cases.
             return np.stack(list(map(median_intervals, rows * [1, np.nan][framed])), axis=1)
-        enough = (~np.isnan(rows)).sum(axis=-1) >= FEWEST_FOR_MEAN
+        sizes = (~np.isnan(rows)).sum(axis=-1)
+        enough = sizes >= FEWEST_FOR_MEAN
         if not enough.any():
             return np.full((2, *enough.shape), np.nan)
         plain = 0 if framed or self.pooled else len(self.labels) or int(len(grid.labels) == 1)
@@ -81,7 +90,10 @@ class Estimates:
         )
         ends[:, ~enough] = np.nan
         row = self.grid.metrics[self.losses.metric].row
-        return np.clip(ends, -np.inf if row.signed else 0, 1 if row.best == 1 else np.inf)
+        if self.allows_for_misses:
+            ends = with_unseen_misses(ends, self.centre, sizes, miss=1 - row.best)
+        bounded = self.allows_for_misses or row.best == 1
+        return np.clip(ends, -np.inf if row.signed else 0, 1 if bounded else np.inf)
 
     @cached_property
     def best(self) -> Bools:

@@ -131,6 +131,15 @@ def mean_intervals(values: Floats) -> Floats:
     return np.where(known, means + np.array([-below, above]) * error, np.nan)
 
 
+def with_unseen_misses(ends: Floats, means: Floats, sizes: Any, miss: float = 0) -> Floats:
+    """Widen each interval to its mean with as many misses as a sample of that size can hide.
+
+    By the rule of three, if about 3 in n cases are misses, 5% of the samples of n have none.
+    """
+    worse = miss + (means - miss) * SIGNIFICANCE ** (1 / np.maximum(sizes, 1))
+    return np.array([np.minimum(ends[0], worse), np.maximum(ends[1], worse)])
+
+
 def _studentized(centred: Floats, defined: NDArray[np.bool_]) -> Floats:
     """Return the 2.5% and 97.5% points of each row's t statistic over resamples."""
     parts: Floats = np.array([defined, centred, centred**2], float)

@@ -253,6 +253,8 @@ def _paper_notes(grid: Grid, estimates: Sequence[Estimates]) -> list[str]:
     if any((np.isnan(one.interval[0]) & (one.cases > 1)).any() for one in estimates):
         few = 6 if estimates[0].median else f"{FEWEST_FOR_MEAN}, or all alike"
         notes.append(f"There is no confidence interval where the cases are fewer than {few}.")
+    if any(one.allows_for_misses and not np.isnan(one.interval).all() for one in estimates):
+        notes.append("An interval of a 0 to 1 score allows for misses too rare to be in the cases.")
     if any(_undefined(grid, one) for one in estimates):
         notes.append("Undefined values, as when both masks are empty, are left out.")
     if any(one.best.any() and grid.metrics[one.losses.metric].row.signed for one in estimates):

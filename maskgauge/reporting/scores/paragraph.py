@@ -8,6 +8,7 @@ from maskgauge.core.metric import Metric
 from maskgauge.datasets.analysis import AVERAGES, RANKINGS
 from maskgauge.datasets.results import Scores
 from maskgauge.datasets.statistics.averaging import Grid
+from maskgauge.datasets.statistics.estimates import is_score
 from maskgauge.datasets.statistics.inference import FEWEST_FOR_MEAN, RESAMPLES, SIGNIFICANCE
 from maskgauge.datasets.statistics.ranking import Ranking
 from maskgauge.reporting.scores.choices import stated
@@ -113,6 +114,11 @@ def _statistics(grid: Grid, rankings: Sequence[Ranking]) -> list[str]:
             "Each end of a mean's 95% confidence interval is the farther of Student's and the "
             f"studentized bootstrap's ({RESAMPLES:,} resamples of the cases)."
         )
+        if any(map(is_score, grid.metrics.values())):
+            sentences.append(
+                "For a score from 0 to 1, the worse end also allows for the share of misses that "
+                "n cases can hide, about 3/n (the rule of three)."
+            )
     if rankings:
         sentences.append(f"On each metric, methods were ranked by {RANKINGS[analysis.ranking]}.")
         if (grid.has("miss") | grid.has("false-positive")).any() and grid.scores.empty != "exclude":

@@ -152,10 +152,9 @@ def _leads(grid: Grid, rankings: Sequence[Ranking]) -> str:
             return _named(ranking.winners), ""
         beaten = int(ranking.paired.beats[grid.methods.index(ranking.winners[0])].sum())
         if 0 < beaten < count - 1:
-            return ranking.winners[0], " (its lead over the closest is not significant)"
-        return ranking.winners[
-            0
-        ], " (a significant lead)" if beaten else " (not a significant lead)"
+            rest = f"{count - 1 - beaten} of the {count - 1} others"
+            return ranking.winners[0], f" (its lead over {rest} is not significant)"
+        return ranking.winners[0], f" ({'a' if beaten else 'not a'} significant lead)"
 
     clauses = "; ".join(
         f"{winner} on {listed(one.metric for one in own)}{lead}"

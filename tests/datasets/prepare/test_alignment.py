@@ -121,6 +121,7 @@ def test_a_crop_is_not_padded_with_a_class(tmp_path):
 
 NOT_CROPS = {
     "copied header": (np.s_[2:, 3:], (0, 0, 0), "Both have one origin"),
+    "resized": (np.s_[::2, ::2], (0, 0, 0), "Both have one origin"),
     "half a voxel": (np.s_[2:, 3:], (1.5, 3, 0), "shifted by 0.35 mm"),
     "sticking out": (np.s_[2:, 3:], (3, 3, 0), "neither lies within"),
     "same shape": (np.s_[:], (2, 0, 0), "shifted by 1.4 mm"),
@@ -134,6 +135,23 @@ def test_what_may_be_no_crop_is_refused(way, tmp_path):
     for files in (pair, pair[::-1]):
         with refused(cause):
             aligned(*files)
+
+
+@pytest.mark.parametrize("box", [np.s_[:17, :16, :8], np.s_[..., :8], np.s_[:6], np.s_[..., :3]])
+def test_a_crop_may_start_at_the_first_voxel(box, tmp_path):
+    prediction, padded = np.roll(VOLUME, 1, 0), np.zeros_like(VOLUME)
+    padded[box] = prediction[box]
+    pair = nifti(tmp_path / "a.nii", VOLUME), itk(tmp_path / "a.mha", prediction[box])
+    for whole, part in aligned(*pair), aligned(*pair[::-1])[::-1]:
+        assert_array_equal([whole.array, part.array], [VOLUME, padded])
+
+
+def test_ignore_placement_is_advised_only_where_it_works(tmp_path):
+    whole = nifti(tmp_path / "a.nii", VOLUME)
+    with refused("spacing is .* Resample it$"):
+        aligned(whole, nifti(tmp_path / "b.nii", VOLUME[::2], AFFINE * [2, 1, 1, 1]))
+    with refused("spacing is .* --ignore-placement"):
+        aligned(whole, nifti(tmp_path / "b.nii", VOLUME, AFFINE * [2, 1, 1, 1]))
 
 
 def test_the_manuals_way_to_pad_a_corner_works(tmp_path):

@@ -63,8 +63,23 @@ def test_an_interval_is_withheld_where_the_cases_say_too_little():
 @pytest.mark.parametrize("cases", [10, 30, 100])
 @pytest.mark.parametrize("name", ["normal", "Dice-like", "distance-like"])
 def test_the_intervals_cover_as_they_claim(name, cases):
-    assert 0.935 <= coverage(name, cases, "mean") <= 0.975
+    # A score's interval is wider on purpose. The next test bounds how much.
+    assert 0.935 <= coverage(name, cases, "mean") <= (1 if name == "Dice-like" else 0.975)
     assert coverage(name, cases, "median") >= 0.94
+
+
+@pytest.mark.parametrize("cases", [10, 20, 50])
+@pytest.mark.parametrize("misses", [0.03, 0.1, 0.2])
+def test_a_dice_interval_covers_though_misses_are_rare(misses, cases):
+    """Each of 400 methods is one trial. The lower end gives way no more than it must."""
+    random = np.random.default_rng(cases)
+    dice = random.beta(18, 2, (400, cases, 1)) * (random.random((400, cases, 1)) >= misses)
+    low, high = scoring(dice=dice)._estimates["dice"].interval[..., -1]
+    assert np.mean((low <= 0.9 * (1 - misses)) & (0.9 * (1 - misses) <= high)) >= 0.93
+    clean = dice.all(axis=(1, 2))
+    assert (low[clean] >= dice[clean].mean(axis=(1, 2)) * (1 - 3 / cases)).all()
+    mirrored = scoring(voe=1 - dice)._estimates["voe"].interval[..., -1]
+    assert mirrored == pytest.approx(1 - np.array([high, low]))
 
 
 @pytest.mark.parametrize(

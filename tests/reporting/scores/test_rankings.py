@@ -122,7 +122,7 @@ def test_a_winner_that_loses_its_test_is_said_to(tmp_path):
         ),
         (
             {"a": [1, 5] * 5, "b": [4, 3] * 5, "c": [9] * 10},
-            " (its lead over the closest is not significant)",
+            " (its lead over 1 of the 2 others is not significant)",
         ),
     ],
 )
