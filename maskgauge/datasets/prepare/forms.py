@@ -115,7 +115,7 @@ def best_reading(references: Names, predictions: Names, by_organ: bool) -> Readi
         wanted, given = references.by_case(first), predictions.by_case(second)
         shared = [case for case in wanted if case in given]
         examples = [(wanted[case][0], given[case][0]) for case in (*shared[:1], *shared[-1:])]
-        if any(_differ(references.words(a), predictions.words(b)) for a, b in examples):
+        if any(differ(references.words(a), predictions.words(b)) for a, b in examples):
             if len(wanted) == len(references.parts):
                 rejected = max(rejected, len(shared))
         elif (
@@ -189,7 +189,7 @@ def _blanked(parts: Form, shared: Collection[int]) -> Form:
     return (*folders, form[-1])
 
 
-def _differ(first: Words, second: Words) -> bool:
+def differ(first: Words, second: Words) -> bool:
     """Whether two names have another number, or the other side of the body, in the same place."""
     for change, start, end, other, other_end in SequenceMatcher(None, first, second).get_opcodes():
         if change == "replace":

@@ -146,7 +146,7 @@ def _expression(text: str, pattern: str) -> str:
 
 
 def scans_among(references: Mapping[str, list[Path]], predicted: set[str]) -> list[str]:
-    """Return the scans that lie beside the masks, if the masks are named as masks.
+    """Return the scans that lie beside the masks.
 
     A scan is named for its modality, as BraTS's ``a-t1c`` beside ``a-seg`` is, or has its mask's
     name without the word for a mask, as ACDC's ``a`` beside ``a_gt`` has. To count scans as misses
@@ -154,7 +154,7 @@ def scans_among(references: Mapping[str, list[Path]], predicted: set[str]) -> li
     """
     masks = {name for name in references if names_a_mask(name)}
     if not masks:
-        return []
+        return _scans_in_cases(references, predicted)
     twins = {_bare(name): name for name in masks}
     others = [name for name in references if name not in masks]
     beside = {name: twins[key] for name in others if (key := _bare(name)) in twins}
@@ -166,8 +166,22 @@ def scans_among(references: Mapping[str, list[Path]], predicted: set[str]) -> li
         return [] if any(name in predicted and name not in beside for name in others) else scans
     doubtful = [name for name in scans if name in predicted or name not in modalities][:3]
     if len(scans) < len(others) or (
-        doubtful and all(_few_values(references[n][0]) for n in doubtful)
+        doubtful and all(0 < _values(references[n][0]) < _FEWEST_SHADES for n in doubtful)
     ):
+        return []
+    return scans
+
+
+def _scans_in_cases(references: Mapping[str, list[Path]], predicted: set[str]) -> list[str]:
+    """Return ``a/img`` beside ``a/structures/liver``, if each case has one with many values."""
+    scans = [
+        name
+        for name in references
+        if name not in predicted and _SCAN.search(" ".join(words(name.rpartition("/")[2])))
+    ]
+    folders = {name.rpartition("/")[0] for name in scans}
+    cases = {name.partition("/")[0] for name in references.keys() - scans}
+    if folders != cases or any(_values(references[n][0]) < _FEWEST_SHADES for n in scans[:3]):
         return []
     return scans
 
@@ -178,8 +192,9 @@ def _bare(name: str) -> tuple[str, ...]:
     return (folder, *(without_role(own) or without_role(folder.rpartition("/")[2])))
 
 
-def _few_values(path: Path) -> bool:
+def _values(path: Path) -> int:
+    """Count a file's values, of which one that cannot be read has none."""
     try:
-        return len(np.unique(read(path).array)) < _FEWEST_SHADES
+        return len(np.unique(read(path).array))
     except InputError:
-        return False
+        return 0

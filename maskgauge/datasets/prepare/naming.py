@@ -8,11 +8,24 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, takewhile
 from pathlib import Path
+from shlex import quote
 
 from maskgauge.core.errors import InputError
-from maskgauge.datasets.prepare.forms import Names, Reading, Words, best_reading, spelling
+from maskgauge.datasets.prepare.forms import (
+    Names,
+    Reading,
+    Words,
+    best_reading,
+    differ,
+    names_a_mask,
+    spelling,
+    without_role,
+    words,
+)
 
 _NUMBER = re.compile(r"\d+")
+_PIECE = re.compile(r"\d+|.", re.DOTALL)
+_FEWEST_SHOWING = 3  # Fewer names do not show what is constant in a folder.
 
 
 def pair_names(
@@ -22,10 +35,18 @@ def pair_names(
 
     If a pattern has `settled` the names, a near miss beside equal names raises no doubt.
     """
-    pairs = _equal(references.parts, predictions.parts)
-    if not pairs:
-        return _inferred(references, predictions, by_organ)
-    if not settled and (near := _near_miss(references, predictions, pairs, by_organ)):
+    pairs = equal = _equal(references.parts, predictions.parts)
+    if not equal:
+        try:
+            pairs = _inferred(references, predictions, by_organ)
+        except InputError:
+            if not (
+                pairs := _reordered(references, predictions) or _glued(references, predictions)
+            ):
+                raise
+    if not settled:
+        _check_counting(references, predictions, pairs)
+    if equal and not settled and (near := _near_miss(references, predictions, pairs, by_organ)):
         raise InputError(
             f"it is in doubt whether {predictions.root / near[1]} is the prediction of "
             f"{references.root / near[0]}, since other files pair by equal names: rename it if it "
@@ -47,6 +68,62 @@ def _by_spelling(names: Collection[str]) -> dict[str, str]:
     keys = list(map(spelling, names))
     uses = Counter(keys)
     return {key: name for key, name in zip(keys, names, strict=True) if uses[key] == 1}
+
+
+def _reordered(references: Names, predictions: Names) -> dict[str, str]:
+    """Pair ``a/liver`` with ``liver/a``, if that leaves no prediction over and none in doubt."""
+    wanted, given = (
+        {tuple(sorted(filter(None, map(without_role, name.split("/"))))): name for name in side}
+        for side in (references.parts, predictions.parts)
+    )
+    shapes = [[_NUMBER.sub("0", " ".join(part)) for part in key] for key in given]
+    if (
+        (len(wanted), len(given)) != (len(references.parts), len(predictions.parts))
+        or given.keys() - wanted.keys()
+        or any(len(set(own)) < max(len(own), 2) for own in shapes)  # 1/2 is not 2/1.
+    ):
+        return {}
+    return {wanted[key]: name for key, name in given.items()}
+
+
+def _glued(references: Names, predictions: Names) -> dict[str, str]:
+    """Pair ``catmask`` with ``catpred``, if three or more files all pair without such constants."""
+    (first, wanted), (second, given) = _without_ends(references), _without_ends(predictions)
+    if len(wanted) < _FEWEST_SHOWING or wanted.keys() != given.keys():
+        return {}
+    if any("/" in end for end in first + second) or any(
+        differ(words(one), words(other)) for one, other in zip(first, second, strict=True)
+    ):
+        return {}
+    return {name: given[case] for case, name in wanted.items()}
+
+
+def _without_ends(side: Names) -> tuple[tuple[str, str], dict[str, str]]:
+    """Return how all names start and end, and each by the rest of it. No number is cut."""
+    start = "".join(_common(map(_PIECE.findall, side.parts)))
+    end = "".join(_common(_PIECE.findall(name[len(start) :])[::-1] for name in side.parts)[::-1])
+    return (start, end), {name[len(start) : len(name) - len(end)]: name for name in side.parts}
+
+
+def _common(rows: Iterable[Sequence[str]]) -> list[str]:
+    """Return what every row begins with."""
+    columns = zip(*rows, strict=False)
+    return [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
+
+
+def _check_counting(references: Names, predictions: Names, pairs: Mapping[str, str]) -> None:
+    """Refuse predictions that count from 0, as a loop does, beside references that count from 1."""
+    count = len(references.parts)
+    if count < _FEWEST_SHOWING or len(predictions.parts) != count or len(pairs) != count - 1:
+        return
+    for side, first in (predictions, 0), (references, 1):
+        if {*map(spelling, _without_ends(side)[1])} != {*map(str, range(first, first + count))}:
+            return
+    raise InputError(
+        f"the files in {predictions.root} count from 0, and those in {references.root} from 1, so "
+        "each may belong to the next case: renumber them if it does, or else pass "
+        "--pattern '{case}'"
+    )
 
 
 def _near_miss(
@@ -90,13 +167,23 @@ def _inferred(references: Names, predictions: Names, by_organ: bool) -> dict[str
             f"no file in {predictions.root} is named like one in {references.root}: they have "
             f"names such as {next(iter(predictions.parts))!r} and {next(iter(references.parts))!r}"
             ". If they do hold the same cases, say where each name has its case, as in "
-            "--pattern '{case}_gt' --pattern '{case}_pred'"
+            + _patterns_for(references, predictions)
         )
     _check_one_file_each(references, best.wanted, best, strays=False, by_organ=by_organ)
     _check_one_file_each(predictions, best.given, best, strays=True, by_organ=by_organ)
     pairs = {best.wanted[case][0]: best.given[case][0] for case in best.shared}
     _check_folders(references, predictions, pairs)
     return pairs
+
+
+def _patterns_for(references: Names, predictions: Names) -> str:
+    """Return the patterns that take each folder's constants off, or an example if none pair."""
+    (first, wanted), (second, given) = _without_ends(references), _without_ends(predictions)
+    if "" in wanted or wanted.keys().isdisjoint(given):
+        return "--pattern '{case}_gt' --pattern '{case}_pred'"
+    # A folder follows the first pattern that fits, so the more particular one goes first.
+    patterns = sorted(("{case}".join(ends) for ends in (first, second)), key=len, reverse=True)
+    return " ".join(f"--pattern {quote(pattern)}" for pattern in patterns if pattern != "{case}")
 
 
 def _check_one_file_each(
@@ -125,8 +212,17 @@ def _check_one_file_each(
         raise InputError(
             f"it is in doubt which case {side.root / doubtful} is, since it is not named like "
             f"{cases[case][0]}: rename it or, to keep only files like that one, pass "
-            f"{_advice([cases[case][0], doubtful], case, 1)}"
+            f"{_advice([cases[case][0], doubtful], case, 1)}{_or_its_like(side, doubtful)}"
         )
+
+
+def _or_its_like(side: Names, name: str) -> str:
+    """Offer the other choice too, if several files differ from this one only in their numbers."""
+    shape = _NUMBER.sub("0", name)
+    alike = [own.rpartition("/")[2] for own in side.parts if _NUMBER.sub("0", own) == shape]
+    ends, cases = _without_ends(Names(side.root, alike))
+    other = f". To keep those like the first, pass --pattern {quote('{case}'.join(ends))}"
+    return other * (len(cases) > 1 and any(ends))
 
 
 def _check_folders(references: Names, predictions: Names, pairs: Mapping[str, str]) -> None:
@@ -144,9 +240,7 @@ def _check_folders(references: Names, predictions: Names, pairs: Mapping[str, st
 def check_one_kind(references: Names, predicted: Collection[str]) -> None:
     """Refuse to call ``a_color`` a miss, if such a file lies beside every predicted ``a_ids``."""
     stems = {name: references.parts[name][-1] for name in predicted}
-    columns = zip(*(stem[:0:-1] for stem in stems.values()), strict=False)
-    constant = takewhile(lambda column: len(set(column)) == 1 and column[0].isalpha(), columns)
-    suffix = [column[0] for column in constant][::-1]
+    suffix = [*takewhile(str.isalpha, _common(stem[:0:-1] for stem in stems.values()))][::-1]
     cases = {stem[: len(stem) - len(suffix)]: [name] for name, stem in stems.items()}
     kind = [word for word in suffix if not word.isdecimal()]
     for name, (*_, stem) in references.parts.items():
@@ -161,6 +255,21 @@ def check_one_kind(references: Names, predicted: Collection[str]) -> None:
             f"{_several_files(references.root, names, case)}. If each is a case of its own, pass "
             "--pattern '{case}'"
         )
+
+
+def check_one_rater(references: Names, predicted: Collection[str]) -> None:
+    """Refuse to call ``a_mask2`` a miss, if such a file lies beside every predicted ``a_mask1``."""
+    raters: dict[tuple[Words, ...], list[str]] = {}
+    for name, (*folders, stem) in references.parts.items():
+        if len(stem) > 2 and stem[-1].isdecimal() and names_a_mask(stem[-2]):
+            raters.setdefault((*folders, stem[:-2]), []).append(name)
+    rivals = [(key, names) for key, names in raters.items() if len(names) > 1]
+    chosen = [
+        (key[-1], names, name) for key, names in rivals for name in names if name in predicted
+    ]
+    numbers = {references.parts[name][-1][-1] for *_, name in chosen}
+    if len(chosen) == len(predicted) > 1 and len(numbers) == 1:
+        raise _several_files(references.root, chosen[0][1], chosen[0][0])
 
 
 def check_no_subfolders(references: Names, predicted: Collection[str]) -> None:
@@ -194,6 +303,6 @@ def _advice(names: Sequence[str], case: Words, most: int) -> str:
             fits = re.compile(".+".join(map(re.escape, re.split("{case}|{organ}", tail)))).fullmatch
             rivals = ("/".join(other[-depth:]) for other in paths if other is not path)
             if "{case}" in tail and not any(map(fits, rivals)):
-                patterns.append(f"'{tail}'")
+                patterns.append(quote(tail))
                 break
     return "--pattern " + (" or ".join(patterns) or "(such as 'labels/{case}_gt')")

@@ -14,7 +14,12 @@ from numpy.typing import NDArray
 from maskgauge.core.errors import InputError, unknown
 from maskgauge.datasets.prepare.forms import Names, spelling
 from maskgauge.datasets.prepare.listing import Listing, list_files, scans_among, stem
-from maskgauge.datasets.prepare.naming import check_no_subfolders, check_one_kind, pair_names
+from maskgauge.datasets.prepare.naming import (
+    check_no_subfolders,
+    check_one_kind,
+    check_one_rater,
+    pair_names,
+)
 
 LAYOUTS = ("auto", "cases", "organs")
 
@@ -162,8 +167,8 @@ def _pair_folders(
             one, other = found[method][name][0], references[name][0]
             examples.append(f"{one.relative_to(listing.root)} with {other.relative_to(root)}")
     if not (patterns or predicted_only):
-        check = check_no_subfolders if by_organ else check_one_kind
-        check(names, dict.fromkeys(name for own in found.values() for name in own))
+        for check in [check_no_subfolders] if by_organ else [check_one_kind, check_one_rater]:
+            check(names, dict.fromkeys(name for own in found.values() for name in own))
 
     if examples:
         shown = list(dict.fromkeys(examples))

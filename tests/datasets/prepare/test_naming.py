@@ -44,6 +44,15 @@ LAYOUTS = {
     "nnU-Net, raw": (FOLDS, "labelsTr/la_{1}.nii", "la_{1}.nii", ["imagesTr/la_{1}_0000.nii"], []),
     "DRIVE": (["01", "11", "21"], "{0}_manual1.gif", "{0}_test.png", [], []),
     "DRIVE, observers": (["01", "02", "11"], "{0}_manual1.gif", "{0}_manual2.gif", [], []),
+    "SegTHOR": (
+        [1, 2, 11],
+        "Patient_{0}/GT.nii",
+        "Patient_{0}.nii",
+        ["Patient_{0}/Patient_{0}.nii"],
+        [],
+    ),
+    "organs first": (ORGANS, "{0}/{1}.nii", "{1}/{0}.nii", [], []),
+    "sessions first": (BIDS, "sub-{0}/ses-{1}/mask.nii", "ses-{1}/sub-{0}.nii", [], []),
     "two numbers": ([1, 2, 3], "{0}_rater1.png", "{0}_model2.png", [], []),
     "CHASE": (["01L", "01R", "02L"], "Image_{0}_1stHO.png", "Image_{0}.png", [], []),
     "ISIC": (["0000000", "0000001"], "ISIC_{0}_segmentation.png", "ISIC_{0}.png", [], []),
@@ -270,3 +279,47 @@ def test_folders_with_no_case_in_common_never_pair():
         cut = rng.randint(3, len(cases) - 3)
         with pytest.raises(mg.InputError):
             pairs_of(map(reference.get, cases[:cut]), map(prediction.get, cases[cut:]))
+
+
+@pytest.mark.parametrize("cases", [["cat", "dog", "bird"], ["a3f9", "9bc1", "ffe2"]])
+def test_a_constant_need_not_end_where_a_word_does(cases, tmp_path):
+    masks, predictions = filled(["{0}mask.png"], cases), filled(["pred{0}.png"], cases)
+    expected = {mask: [name] for mask, name in zip(masks, predictions, strict=True)}
+    assert paired(folders(tmp_path, masks, predictions)) == expected
+
+
+@pytest.mark.parametrize(
+    ("masks", "predictions", "cause", "pairs"),
+    [
+        (["catmask", "dogmask", "owlmask"], ["catpred", "dogpred"], "named like", 2),
+        (["1", "2", "3"], ["pred_0", "pred_1", "pred_2"], "count from 0", 2),
+        (
+            ["p1_1_mask1", "p1_1_mask2", "p2_1_mask1", "p2_1_mask2"],
+            ["p1_1", "p2_1"],
+            "same case",
+            2,
+        ),
+    ],
+)
+def test_the_patterns_in_a_refusal_work_when_pasted(masks, predictions, cause, pairs, tmp_path):
+    roots = folders(tmp_path, *([f"{name}.png" for name in side] for side in (masks, predictions)))
+    with pytest.raises(mg.InputError, match=cause) as refusal:
+        pair_files(*roots)
+    tasks = pair_files(*roots, pattern=re.findall("--pattern '(.*?)'", str(refusal.value))).tasks
+    assert sum(any(task.predictions.values()) for task in tasks) == pairs
+
+
+@pytest.mark.parametrize("shades", [2, 200])
+def test_a_scan_in_each_cases_folder_is_told_by_its_values(shades, tmp_path):
+    organs = [(case, organ) for case in ("c1", "c2") for organ in ("BrainStem", "Mandible")]
+    masks = filled(["{0}/structures/{1}.png"], organs)
+    roots = folders(tmp_path, masks, filled(["{0}/{1}.png"], organs))
+    for case in "c1", "c2":
+        Image.fromarray(np.arange(shades, dtype="u1")[None].repeat(9, 0)).save(
+            roots[0] / case / "img.png"
+        )
+    if shades > 2:
+        assert [*paired(roots)] == masks
+    else:
+        with pytest.raises(mg.InputError, match="in doubt"):
+            paired(roots)

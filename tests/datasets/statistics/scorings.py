@@ -11,7 +11,9 @@ from maskgauge.datasets.settings import Settings
 
 def scoring(frames=1, **given):
     """Each metric is (method, case, label). NaN stands for two empty masks, and inf for a miss."""
-    arrays = {key: np.asarray(given.pop(key), float) for key in ("hd", "dice") if key in given}
+    arrays = {
+        key: np.asarray(given.pop(key), float) for key in ("hd", "dice", "voe") if key in given
+    }
     first = next(iter(arrays.values()))
 
     def score(at):
