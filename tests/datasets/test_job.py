@@ -147,6 +147,19 @@ def test_the_first_saved_format_still_opens():
     assert "It comes from the weights" in " ".join(result.findings)
 
 
+def test_the_second_saved_format_still_opens():
+    path = Path(__file__).parent / "data" / "format-2.csv"
+    with path.open(encoding="utf-8") as file:
+        rows = list(csv.reader(file))[1:]
+    result = mg.load_scores(path)
+    assert [[str(cell) for cell in row[:9]] for row in result.table().rows] == [
+        row[:9] for row in rows
+    ]
+    assert {"paper", "overall", "gaps", "libraries"} < {table.label for table in result.tables()}
+    assert "It measures in voxels; without that, the mean hd95" in result.scores.protocol_notes[0]
+    assert "255 did not count" in result.methods_paragraph
+
+
 def test_a_cluster_gives_the_same_rows_though_a_worker_is_killed(tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
     dataset(tmp_path, 40)
