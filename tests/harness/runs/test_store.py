@@ -1,4 +1,4 @@
-"""Saved runs and comparisons. The files in data/version-1 must never be made again."""
+"""Saved runs and comparisons. The files in data/ must never be made again."""
 
 import base64
 import bz2
@@ -82,6 +82,17 @@ def test_a_comparison_of_version_1_opens_whole():
     assert [table.label for table in comparison_tables(comparison)][-1] == "changes"
     for render in (comparison_text, comparison_markdown):
         assert "from medpy.metric import binary" in render(comparison)
+
+
+def test_a_run_of_version_2_opens_whole(tmp_path):
+    """It holds a function of the user's, and a library's lesion choices."""
+    frozen = (FROZEN.with_name("version-2") / "run.jsonl").read_text()
+    (tmp_path / "run.jsonl").write_text(frozen)
+    run = mg.load_run(tmp_path)
+    values = {(row[1], row[2]): row[6] for row in run.table().rows}
+    assert [value for (_, name), value in values.items() if "dice" in name] == [18 / 22]
+    assert values["pq", "panoptica"] == pytest.approx(0.75 / 1.5)
+    assert mg.save_run(run, tmp_path).read_text() == frozen
 
 
 def test_saving_what_was_opened_loses_nothing(tmp_path):
