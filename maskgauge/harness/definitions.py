@@ -43,6 +43,8 @@ _RATIOS = {
 _SURFACES = ("mesh", "subvoxel")
 # A rank, a cumulative weight or a distance this near its threshold may round to either side.
 _TIE = 1e-6
+# If the values leave more changes of definition open than this, they tell none.
+_MOST_CHANGES = 20_000
 
 # All the definitions of one pair share its distances, for as long as the pair lives.
 _measured: WeakKeyDictionary[MaskPair, dict[tuple[Any, ...], Measurement]] = WeakKeyDictionary()
@@ -220,8 +222,9 @@ def followed(
 ) -> dict[tuple[Series, str], Definition | None]:
     """Return, for each series and metric, a definition that gives all its numbers on `cases`.
 
-    Of several, it is the nearest to the declared one. Small cases should come first: they rule
-    out most candidates at little cost.
+    Of several, it is the nearest to the declared one. A function declares none, so its two
+    versions get the two that differ least. Small cases should come first: they rule out most
+    candidates at little cost.
     """
     standing = {
         (series, metric): _candidates(declared(series, metric))
@@ -238,7 +241,24 @@ def followed(
                     for each in left
                     if case.close(metric, got, Outcome(value=each.value(pair)), tolerance)
                 ]
+    for metric in {metric for series, metric in standing if series.function}:
+        sides = [left for (_, each), left in standing.items() if each == metric]
+        if len(sides) == 2:
+            sides[0][:], sides[1][:] = _least_change(*sides)
     return {key: next(iter(standing.get(key, ())), None) for key in asked}
+
+
+def _least_change(
+    old: Sequence[Definition], new: Sequence[Definition]
+) -> tuple[list[Definition], list[Definition]]:
+    """Return the one of each that differ least, or none if as small a change could be another."""
+    if not 0 < len(old) * len(new) <= _MOST_CHANGES:
+        return [], []
+    changes = {tuple(it[0].differences(it[1])): it for it in itertools.product(old, new)}
+    first, *others = sorted(changes, key=len)
+    if others and len(others[0]) == len(first):
+        return [], []
+    return [changes[first][0]], [changes[first][1]]
 
 
 def became(old: Definition, new: Definition, stated: Definition) -> str:

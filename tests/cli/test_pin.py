@@ -94,3 +94,15 @@ def test_python_pins_what_the_function_gives_for_the_masks_as_passed(tmp_path, d
     case = mg.Case.from_masks("a", *np.array([[[1, 1, 0]], [[0, 1, 1]]], dtype))
     run = mg.pin(tmp_path / "baseline", [case], adapters=f"{tmp_path}/own.py:dsc")
     assert run.series[0].outcome("a", "dice").value == value
+
+
+def test_a_cause_that_the_masks_cannot_tell_is_not_stated(tmp_path):
+    """Two voxels are 3 apart under nearly every definition, and 9 under each that squares."""
+    masks = np.zeros((2, 9, 9), bool)
+    masks[0, 2, 2] = masks[1, 2, 5] = True
+    (file := tmp_path / "own.py").write_text("def hd95(a, b):\n    return 3.0 * (a != b).any()\n")
+    mg.pin(tmp_path / "baseline", [mg.Case.from_masks("a", *masks)], adapters=f"{file}:hd95")
+    edit(file, "3.0", "9.0")
+    with pytest.raises(AssertionError, match="3 → 9") as report:
+        mg.assert_no_drift(tmp_path / "baseline")
+    assert "became" not in str(report.value)

@@ -115,7 +115,7 @@ def candidates(found: Mapping[str, Any], metric: Metric, form: Form) -> Iterator
         each_step = ", ".join(f"{name}=spacing[{axis}]" for axis, name in enumerate(steps))
         raise InputError(
             f"{found['callee']} takes a step for each axis, and their names do not say which axis "
-            f'of the array is which. Say so with --call, as in "{found["callee"]}(..., {each_step})"'
+            f'of the array is which. Say so with --call "{found["callee"]}(..., {each_step})"'
         )
     options = [_values(each, metric, form, flat, named) for each in flat]
     if metric.needs_convention and "spacing" not in {each.role for each in flat}:
