@@ -96,13 +96,24 @@ def test_python_pins_what_the_function_gives_for_the_masks_as_passed(tmp_path, d
     assert run.series[0].outcome("a", "dice").value == value
 
 
+POOLED_BORDERS = """\
+import numpy as np
+from scipy import ndimage as ndi
+
+def hd95(*masks):
+    a, b = ((m > 0) ^ ndi.binary_erosion(m) for m in masks)
+    far = [ndi.distance_transform_edt(~x, (0.5, 1, 3))[y] for x, y in [(a, b), (b, a)]]
+    return np.percentile(np.concatenate(far), 95)
+"""
+
+
 def test_a_cause_that_the_masks_cannot_tell_is_not_stated(tmp_path):
-    """Two voxels are 3 apart under nearly every definition, and 9 under each that squares."""
-    masks = np.zeros((2, 9, 9), bool)
-    masks[0, 2, 2] = masks[1, 2, 5] = True
-    (file := tmp_path / "own.py").write_text("def hd95(a, b):\n    return 3.0 * (a != b).any()\n")
-    mg.pin(tmp_path / "baseline", [mg.Case.from_masks("a", *masks)], adapters=f"{file}:hd95")
-    edit(file, "3.0", "9.0")
-    with pytest.raises(AssertionError, match="3 → 9") as report:
+    masks = np.zeros((2, 20, 20, 12), bool)
+    masks[0, 2:16, 2:16, 1:6] = masks[1, 5:19, 4:9, 2:9] = True
+    (file := tmp_path / "own.py").write_text(POOLED_BORDERS)
+    case = mg.Case.from_masks("a", *masks, (0.5, 1, 3))
+    mg.pin(tmp_path / "baseline", [case], adapters=f"{file}:hd95")
+    edit(file, " ^ ndi.binary_erosion(m)", "")
+    with pytest.raises(AssertionError, match="value changed") as report:
         mg.assert_no_drift(tmp_path / "baseline")
-    assert "became" not in str(report.value)
+    assert "directions=" not in str(report.value)  # both versions pool them
