@@ -1,8 +1,8 @@
 from ._version import __version__ as __version__
 from .adapters.table import Adapter as Adapter
 from .api.drift import assert_no_drift as assert_no_drift
-from .api.shapes import own_anatomy as own_anatomy
 from .api.score import score as score
+from .api.shapes import own_anatomy as own_anatomy
 from .core.convention import PRESETS as PRESETS
 from .core.convention import Convention as Convention
 from .core.errors import InputError as InputError

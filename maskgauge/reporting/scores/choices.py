@@ -19,9 +19,10 @@ def stated(settings: Settings) -> list[str]:
     elif settings.background:
         said.append(f"The background was {settings.background}.")
     if settings.ignore:
+        voids = " or ".join(map(str, settings.ignore))
         said.append(
-            f"Voxels where the reference was {' or '.join(map(str, settings.ignore))} did not count: they were "
-            "removed from both masks before borders were found."
+            f"Voxels where the reference was {voids} did not count: they were removed from "
+            "both masks before borders were found."
         )
     if regions:
         each = (f"{name} (labels {listed(map(str, own))})" for name, own in regions.items())
