@@ -14,6 +14,7 @@ from maskgauge.datasets.io.image import Affine, Image, by, check_shape, directio
 STEP_ROUNDING = 1e-3
 _POSITION_ROUNDING = 0.05
 _SAMPLE = 100_000
+_CLEARLY_LESS = 0.85
 
 _IF_ONLY_HEADER = " or, if only its header is wrong, pass --ignore-placement"
 
@@ -125,35 +126,35 @@ def _fit(
             if (whole != shape).any():
                 part, rest = rest, part
             cropped = (prediction if (whole == shape).all() else reference).cropped
-            if not cropped and _fits_better_elsewhere(part, rest, background):
+            if not cropped and _may_lie_elsewhere(part, rest, background):
                 raise other_shape(
                     reference,
                     prediction,
-                    ". Both have one origin, but the masks agree better if the smaller is moved or "
-                    "stretched, as when a header is copied to a cropped or resized array. Pad or "
-                    "resample the smaller to the other's shape",
+                    ". Both have one origin, as when a header is copied to a cropped or resized "
+                    "array, and the masks do not rule that out. Pad or resample the smaller to the "
+                    "other's shape",
                 )
     turned = np.flatnonzero(flipped & (own_shape > 1))
     return _Fit(order.tolist(), turned.tolist(), start.astype(int).tolist())
 
 
-def _fits_better_elsewhere(part: NDArray[Any], whole: NDArray[Any], background: int) -> bool:
-    """Whether a part at the first voxel seems to have been cut out elsewhere, or resized.
+def _may_lie_elsewhere(part: NDArray[Any], whole: NDArray[Any], background: int) -> bool:
+    """Whether a part at the first voxel may have been cut out elsewhere, or resized.
 
-    Its header is the same in all three cases, so compare how much of its foreground meets the
-    other's: where it is, with the centres of both together, and stretched over the whole grid.
+    Its header would be the same, so the masks must bear it out: clearly more of its foreground
+    meets the other's where it is than in the middle, at the far end, or stretched over the grid.
     """
     own, others = _foreground(part, background), _foreground(whole, background)
     if not (own.size and others.size):
         return False
     room, scale = np.subtract(whole.shape, part.shape), np.divide(whole.shape, part.shape)
     move = np.clip(np.rint(others.mean(axis=0) - own.mean(axis=0)), 0, room)
-    here, moved, stretched = (
+    here, centred, *rivals = (
         np.mean(whole[*places.astype(int).T] != background)
-        for places in (own, own + move, (own + 0.5) * scale)
+        for places in (own, own + move, own + (room + 1) // 2, own + room, (own + 0.5) * scale)
     )
-    # Moving mends an honest error too, so it must gain more than stretching.
-    return bool(here < moved * 2 / 3 or 1 - stretched < (1 - here) / 2)
+    # To put the masks' centres together mends an honest error too, so that must gain much.
+    return bool(max(rivals) >= here * _CLEARLY_LESS or here < centred * _CLEARLY_LESS**2)
 
 
 def _foreground(array: NDArray[Any], background: int) -> NDArray[np.intp]:

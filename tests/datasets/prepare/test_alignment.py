@@ -121,6 +121,7 @@ def test_a_crop_is_not_padded_with_a_class(tmp_path):
 
 NOT_CROPS = {
     "copied header": (np.s_[2:, 3:], (0, 0, 0), "Both have one origin"),
+    "a slice short": (np.s_[1:], (0, 0, 0), "Both have one origin"),
     "resized": (np.s_[::2, ::2], (0, 0, 0), "Both have one origin"),
     "half a voxel": (np.s_[2:, 3:], (1.5, 3, 0), "shifted by 0.35 mm"),
     "sticking out": (np.s_[2:, 3:], (3, 3, 0), "neither lies within"),
@@ -137,7 +138,7 @@ def test_what_may_be_no_crop_is_refused(way, tmp_path):
             aligned(*files)
 
 
-@pytest.mark.parametrize("box", [np.s_[:17, :16, :8], np.s_[..., :8], np.s_[:6], np.s_[..., :3]])
+@pytest.mark.parametrize("box", [np.s_[:17, :16, :8], np.s_[..., :7], np.s_[:6], np.s_[..., :3]])
 def test_a_crop_may_start_at_the_first_voxel(box, tmp_path):
     prediction, padded = np.roll(VOLUME, 1, 0), np.zeros_like(VOLUME)
     padded[box] = prediction[box]
