@@ -130,7 +130,9 @@ class Settings:
         if not 1 <= steps <= 3:
             raise InputError(f"the spacing has {steps} values: give one, or one for each axis")
         named, tolerances = parse_labels(labels), numbers(tolerance, "LABEL=TOLERANCE")
-        asked = _listed(metrics)
+        asked: list[Any] = (
+            metrics.replace(",", " ").split() if isinstance(metrics, str) else _listed(metrics)
+        )
         if metrics is DEFAULT_METRICS and (instances or tolerances):
             asked = [*INSTANCE_METRICS] if instances else [*asked[:-1], _OWN_TOLERANCE]
         own = {str(label): one for label, one in (per_label or {}).items()}
