@@ -4,6 +4,7 @@ Threads start at once, but small images spend their time in Python, under one lo
 on threads, and starts processes only when what is left would repay their imports.
 """
 
+import gc
 import os
 import signal
 import threading
@@ -15,7 +16,8 @@ from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
-from math import prod
+from math import inf, prod
+from multiprocessing import parent_process
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -34,6 +36,7 @@ _SECONDS_TO_JUDGE = 0.1
 _SECONDS_WORTH_PROCESSES = 2.0
 _SECONDS_A_CHUNK = 0.1
 _LEAST_SECONDS_A_TASK = 0.001
+_BUSY = 0.8
 _SECONDS_TO_CONNECT = 10
 _SECONDS_FOR_A_WORKER = 600
 _CHUNKS_ON_A_CLUSTER = 1000
@@ -48,6 +51,7 @@ class Dispatcher:
         self._threads = self._running = 0
         self._seconds: list[float] = []
         self._stopped = self._one_thread = False
+        self._warm = inf, inf  # the clock and the CPU time, once the kernels are loaded
         self._lost: list[Work] = []
         self._job = uuid.uuid4().hex
 
@@ -59,13 +63,14 @@ class Dispatcher:
                 self._keep(pairs)
             return
         self._threads = min(workers, _MOST_THREADS, len(self._waiting))
+        # The real libraries have a process each already, and somebody's worker may start none.
+        may_start_processes = workers > 1 and not (self._scorer.libraries or parent_process())
         threads = [threading.Thread(target=self._serve, args=[n]) for n in range(self._threads)]
         try:
             for thread in threads:
                 thread.start()
             while self._threads:
-                # The real libraries have a process each, which the threads share.
-                if workers > 1 and not self._scorer.libraries and self._is_long():
+                if may_start_processes and self._wants_processes(workers):
                     self._one_thread = True
                     self._in_processes(workers - 1)
                 if self._threads:
@@ -99,21 +104,34 @@ class Dispatcher:
                 self._retry(alone=size <= 1)
 
     def _serve(self, number: int) -> None:
+        # Waking the calling thread for each small image would cost a tenth of its time.
+        done: list[list[PairScore]] = []
+        posted = 0.0
         try:
             while not (self._stopped or (number and self._one_thread)):
                 if not (chunk := self._take(1)):
                     break
                 start = time.perf_counter()
                 for pairs in self._scorer.score(chunk[0]):
-                    self._events.put(partial(self._keep, pairs))
+                    done.append(pairs)
                     if pairs and pairs[0].shape and not self._scorer.libraries:
                         self._one_thread |= prod(pairs[0].shape) < HEAVY_VOXELS
+                    if time.perf_counter() - posted > _SECONDS_A_CHUNK / 2:
+                        self._events.put(partial(self._keep_all, done))
+                        done, posted = [], time.perf_counter()
                     if self._stopped:
                         break
                 self._seconds.append(time.perf_counter() - start)
+                if len(self._seconds) == _MOST_THREADS:
+                    self._warm = time.perf_counter(), time.process_time()
+            self._events.put(partial(self._keep_all, done))
         except BaseException as error:
             self._events.put(partial(_raise, error))
         self._events.put(self._thread_ended)
+
+    def _keep_all(self, scored: list[list[PairScore]]) -> None:
+        for pairs in scored:
+            self._keep(pairs)
 
     def _thread_ended(self) -> None:
         self._threads -= 1
@@ -140,13 +158,15 @@ class Dispatcher:
         timed = len(self._seconds) >= _MOST_THREADS + 3
         return int(_SECONDS_A_CHUNK / self._task_seconds()) if timed else 1
 
-    def _is_long(self) -> bool:
-        left = (
-            self._task_seconds()
-            * len(self._waiting)
-            / (1 if self._one_thread else self._threads or 1)
-        )
-        return left > _SECONDS_WORTH_PROCESSES
+    def _wants_processes(self, workers: int) -> bool:
+        """Whether enough is left, and the threads leave some of the `workers` cores idle."""
+        threads = 1 if self._one_thread else max(1, self._threads)
+        if self._task_seconds() * len(self._waiting) / threads <= _SECONDS_WORTH_PROCESSES:
+            return False
+        if threads < workers:
+            return True
+        wall, cpu = time.perf_counter() - self._warm[0], time.process_time() - self._warm[1]
+        return wall > _SECONDS_A_CHUNK and cpu < _BUSY * workers * wall
 
     def _in_processes(self, count: int) -> None:
         """A worker that dies has most likely run out of memory, so fewer take up its work."""
@@ -182,8 +202,7 @@ class Dispatcher:
             except Exception as error:
                 raise MaskgaugeError(f"a worker failed: {error!r}") from error
             else:
-                for pairs in scored:
-                    self._keep(pairs)
+                self._keep_all(scored)
 
         def post(chunk: list[Work], future: Future[list[list[PairScore]]]) -> None:
             self._events.put(partial(finished, chunk, future))
@@ -239,6 +258,7 @@ def _follow(parent: int) -> None:
             time.sleep(0.5)
         os._exit(2)
 
+    gc.freeze()  # The imports' objects are no garbage, and need no sweeping.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 

@@ -1,5 +1,6 @@
 """A long job moves to processes, and survives what happens to them."""
 
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -58,6 +59,15 @@ def test_processes_save_the_same_scoring_as_one_thread(tmp_path, eager):
     assert not pool()
     many, one = ((tmp_path / f"{name}.maskgauge.jsonl").read_bytes() for name in ("many", "one"))
     assert many == one
+
+
+def test_a_job_inside_a_daemon_stays_on_threads(tmp_path, eager):
+    roots, context = dataset(tmp_path, 5), multiprocessing.get_context("fork")
+    job = context.Process(target=mg.score, args=roots, kwargs={"output": tmp_path / "s.csv"})
+    job.daemon = True  # as a DataLoader's workers are
+    job.start()
+    job.join()
+    assert len(mg.load_scores(tmp_path / "s.csv").scores.pairs) == 5
 
 
 def test_a_killed_workers_cases_go_to_another(tmp_path, eager):

@@ -4,6 +4,8 @@ import os
 import resource
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -122,8 +124,8 @@ if __name__ == "__main__":
 """
 
 
-def test_one_worker_compiles_for_all_and_says_so_once(script, tmp_path):
+def test_one_worker_compiles_for_all_and_says_so_once(script):
     (pool := script.with_name("pool.py")).write_text(POOL)
-    (scratch := tmp_path / "scratch").mkdir()
-    assert run(pool, TMPDIR=str(scratch)) == ("[(42, 0, 1), (42, 0, 1), (42, 1, 1)]", 1)
-    assert not list(scratch.glob("maskgauge*"))
+    with tempfile.TemporaryDirectory() as scratch:  # pytest's own is too long for a socket's path
+        assert run(pool, TMPDIR=scratch) == ("[(42, 0, 1), (42, 0, 1), (42, 1, 1)]", 1)
+        assert not list(Path(scratch).glob("maskgauge*"))
