@@ -55,12 +55,15 @@ TRAPS = [
         versions={"pymia": "==0.3.4"},
         cause="A 2D image becomes a slab of thickness 1, which does not scale with the spacing.",
     ),
-    KnownFault(
-        adapter="panoptica-evaluator",
-        kind="disjoint",
-        metrics=("hd", "hd95", "masd"),
-        versions={"panoptica": "==2.1.7"},
-        cause="Masks that share no voxel are refused, or scored as if one were empty.",
+    *(
+        KnownFault(
+            adapter=name,
+            kind="disjoint",
+            metrics=("hd", "hd95", "masd"),
+            versions={"panoptica": "==2.1.7"},
+            cause="Masks that share no voxel are refused, or scored as if one were empty.",
+        )
+        for name in ("panoptica-evaluator", "brats-evaluation")
     ),
 ]
 

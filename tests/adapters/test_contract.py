@@ -101,6 +101,11 @@ def test_it_equals_the_reference_on_the_small_inputs(worker):
     # The evaluator takes masks that are apart for a miss. Plastimatch is blind to one voxel.
     if worker.adapter.name in ("panoptica-evaluator", "brats-evaluation", "plastimatch"):
         pairs[pairs.index(SMALL["step"])] = random_pair(0)
+    # panoptica's clDice is 0/0 where no skeleton meets a mask, or one is empty. maskgauge gives 0.
+    for name in ("step", "V-aniso") if worker.adapter.name == "panoptica" else ():
+        found = dict(agreements(worker, pairs.pop(pairs.index(SMALL[name]))))
+        assert [metric for metric in found if found[metric] != "equal"] == ["cldice"]
+        assert worker.measure(SMALL[name], ["cldice"])["cldice"].kind == "NaN"
     if worker.adapter.name in ("platipy", "platipy-hausdorff"):  # a full mask has no contour
         assert worker.measure(pairs.pop(pairs.index(SMALL["full"])), ["hd"])["hd"].status == "error"
     compared = [conforming(worker, pair) for pair in pairs]
