@@ -16,7 +16,7 @@ from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
-from math import inf, prod
+from math import prod
 from multiprocessing import parent_process
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -36,7 +36,6 @@ _SECONDS_TO_JUDGE = 0.1
 _SECONDS_WORTH_PROCESSES = 2.0
 _SECONDS_A_CHUNK = 0.1
 _LEAST_SECONDS_A_TASK = 0.001
-_BUSY = 0.8
 _SECONDS_TO_CONNECT = 10
 _SECONDS_FOR_A_WORKER = 600
 _CHUNKS_ON_A_CLUSTER = 1000
@@ -51,7 +50,6 @@ class Dispatcher:
         self._threads = self._running = 0
         self._seconds: list[float] = []
         self._stopped = self._one_thread = False
-        self._warm = inf, inf  # the clock and the CPU time, once the kernels are loaded
         self._lost: list[Work] = []
         self._job = uuid.uuid4().hex
 
@@ -70,7 +68,7 @@ class Dispatcher:
             for thread in threads:
                 thread.start()
             while self._threads:
-                if may_start_processes and self._wants_processes(workers):
+                if may_start_processes and self._is_long():
                     self._one_thread = True
                     self._in_processes(workers - 1)
                 if self._threads:
@@ -122,8 +120,6 @@ class Dispatcher:
                     if self._stopped:
                         break
                 self._seconds.append(time.perf_counter() - start)
-                if len(self._seconds) == _MOST_THREADS:
-                    self._warm = time.perf_counter(), time.process_time()
             self._events.put(partial(self._keep_all, done))
         except BaseException as error:
             self._events.put(partial(_raise, error))
@@ -158,15 +154,8 @@ class Dispatcher:
         timed = len(self._seconds) >= _MOST_THREADS + 3
         return int(_SECONDS_A_CHUNK / self._task_seconds()) if timed else 1
 
-    def _wants_processes(self, workers: int) -> bool:
-        """Whether enough is left, and the threads leave some of the `workers` cores idle."""
-        threads = 1 if self._one_thread else max(1, self._threads)
-        if self._task_seconds() * len(self._waiting) / threads <= _SECONDS_WORTH_PROCESSES:
-            return False
-        if threads < workers:
-            return True
-        wall, cpu = time.perf_counter() - self._warm[0], time.process_time() - self._warm[1]
-        return wall > _SECONDS_A_CHUNK and cpu < _BUSY * workers * wall
+    def _is_long(self) -> bool:
+        return self._task_seconds() * len(self._waiting) > _SECONDS_WORTH_PROCESSES
 
     def _in_processes(self, count: int) -> None:
         """A worker that dies has most likely run out of memory, so fewer take up its work."""
