@@ -62,7 +62,7 @@ def parse_labels(labels: Labels) -> Chosen:
     ignore: list[int] = []
     if isinstance(labels, Mapping):
         named, labels = [(str(name), _union(name, values)) for name, values in labels.items()], ()
-    for entry in _listed(labels):
+    for entry in as_list(labels):
         if isinstance(entry, os.PathLike) or str(entry).lower().endswith(".json"):
             for name, values in _dataset_json(Path(entry)):
                 if name.lower() == "ignore":
@@ -87,7 +87,8 @@ def parse_labels(labels: Labels) -> Chosen:
     return Chosen(unions=unions, organs=list(dict.fromkeys(organs)), ignore=sorted(set(ignore)))
 
 
-def _listed(given: Any) -> list[Any]:
+def as_list(given: Any) -> list[Any]:
+    """Return the entries given, or a single one, such as a string, in a list of its own."""
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
@@ -99,7 +100,7 @@ def _each_alone(text: str) -> Iterator[tuple[str, list[int]]]:
 
 def _union(name: str, members: object) -> list[int]:
     try:
-        values = sorted({value for member in _listed(members) for value in _values(member)})
+        values = sorted({value for member in as_list(members) for value in _values(member)})
     except InputError as error:
         raise InputError(f"in {name!r}, {error}") from None
     if not values:

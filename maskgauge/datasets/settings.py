@@ -20,7 +20,7 @@ from maskgauge.core.pair import as_spacing
 from maskgauge.core.signature import label_signature, signature
 from maskgauge.datasets.io.axes import parse_axes
 from maskgauge.datasets.io.image import parse_unit
-from maskgauge.datasets.labels import Labels, parse_labels
+from maskgauge.datasets.labels import Labels, as_list, parse_labels
 
 DEFAULT_METRICS = ("dice", "hd", "hd95", "assd", "nsd@2")
 INSTANCE_METRICS = ("dice", "pq", "lesion-f1", "lesion-dice")
@@ -113,12 +113,12 @@ class Settings:
         precision: str = "float64",
     ) -> "Settings":
         """Check the arguments. Each adapter brings the convention that it declares."""
-        chosen = {_name(each): Convention.parse(each).signature for each in _listed(conventions)}
+        chosen = {_name(each): Convention.parse(each).signature for each in as_list(conventions)}
         rows = []
-        if _listed(adapters):
+        if as_list(adapters):
             from maskgauge.adapters.table import adapter
 
-            rows = [adapter(name) for name in _listed(adapters)]
+            rows = [adapter(name) for name in as_list(adapters)]
         chosen |= {row.name: row.convention.signature for row in rows}
         if not chosen:
             raise InputError("no convention was asked for")
@@ -131,7 +131,7 @@ class Settings:
             raise InputError(f"the spacing has {steps} values: give one, or one for each axis")
         named, tolerances = parse_labels(labels), numbers(tolerance, "LABEL=TOLERANCE")
         asked: list[Any] = (
-            metrics.replace(",", " ").split() if isinstance(metrics, str) else _listed(metrics)
+            metrics.replace(",", " ").split() if isinstance(metrics, str) else as_list(metrics)
         )
         if metrics is DEFAULT_METRICS and (instances or tolerances):
             asked = [*INSTANCE_METRICS] if instances else [*asked[:-1], _OWN_TOLERANCE]
@@ -144,7 +144,7 @@ class Settings:
         voids = () if ignore is None else _split(ignore)
         word = str(background).lower()
         settings = Settings(
-            metrics=_distinct([*asked, *_listed(merged)], tolerances),
+            metrics=_distinct([*asked, *as_list(merged)], tolerances),
             conventions=chosen,
             adapters=list(dict.fromkeys(row.name for row in rows)),
             labels=named.unions,
@@ -170,7 +170,7 @@ class Settings:
                 key: Convention.parse(one).signature for key, one in (convention_of or {}).items()
             },
             precision=precision,
-            merged=[str(one) for one in _listed(merged)],
+            merged=[str(one) for one in as_list(merged)],
         )
         settings._check()
         return settings
@@ -292,10 +292,6 @@ def numbers(given: Numbers, form: str) -> dict[str, float]:
         raise InputError(f"{given!r} is not of the form {form}, with a number") from None
 
 
-def _listed(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-
-
 def _words(lesions: LesionChoices) -> str:
     """Return choices as words, so that later ones can override them."""
     text = signature(**lesions) if isinstance(lesions, Mapping) else str(lesions)
@@ -306,7 +302,7 @@ _lesions = cache(Lesions.parse)
 
 
 def _split(given: Any) -> list[str]:
-    return [part for entry in _listed(given) for part in str(entry).split(",")]
+    return [part for entry in as_list(given) for part in str(entry).split(",")]
 
 
 def _pairs(given: Any, form: str) -> list[Any]:

@@ -35,9 +35,9 @@ _NOT_FINITE = ("NaN", "inf", "-inf")
 
 def save(scores: Scores, path: Path) -> None:
     """Write a line for each pair, to a ``.jsonl`` file or into a folder."""
-    header = {one.name: getattr(scores, one.name) for one in fields(scores)}
+    header = _every_field(scores)
     pairs, version = header.pop("pairs"), header.pop("version")
-    header |= {"settings": vars_of(scores.settings), "analysis": vars_of(scores.analysis)}
+    header |= {"settings": _every_field(scores.settings), "analysis": _every_field(scores.analysis)}
     SCORING.write(path, _plain({"maskgauge": version, **header}), map(_plain, pairs))
 
 
@@ -111,7 +111,7 @@ def journal(path: Path) -> Iterator[Callable[[Sequence[PairScore]], None]]:
             path.unlink()
 
 
-def vars_of(record: Any) -> dict[str, Any]:
+def _every_field(record: Any) -> dict[str, Any]:
     """Return every field of a dataclass."""
     return {one.name: getattr(record, one.name) for one in fields(record)}
 
