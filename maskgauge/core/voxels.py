@@ -1,5 +1,6 @@
 """Which arrays are masks: their axes are space, and they hold zero and one label."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ LABEL_ROUNDING = 1e-3
 _SLAB_VOXELS = 2**20
 _FEW_CHANNELS = 4
 _LEAST_PIXELS = 16  # in a smaller plane, voxels are one-hot by chance
+_LEAST_SIDE = 32  # and in a narrower one, nested
 
 
 def is_label(value: Any) -> bool:
@@ -55,7 +57,20 @@ def extra_axis(array: NDArray[Any]) -> str | None:
     for side, planes in ("first", array), ("last", array.transpose(2, 0, 1)):
         if is_one_hot(planes):
             return f"the {side} axis of its shape {shape} looks like one-hot channels"
+        if _are_nested(planes):
+            return f"the {side} axis of its shape {shape} looks like channels of nested regions"
     return None
+
+
+def _are_nested(planes: NDArray[Any]) -> bool:
+    """Whether a few large planes are masks of different sizes, each within the next."""
+    if len(planes) > _FEW_CHANNELS or min(planes.shape[1:]) < _LEAST_SIDE:
+        return False
+    masks = sorted((plane != 0 for plane in planes if plane.any()), key=np.count_nonzero)
+    within = (
+        not (inner > outer).any() and (outer > inner).any() for inner, outer in pairwise(masks)
+    )
+    return len(masks) > 1 and all(within) and len(np.unique(planes)) == 2
 
 
 def is_one_hot(planes: NDArray[Any]) -> bool:

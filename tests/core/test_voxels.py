@@ -25,6 +25,8 @@ NOT_VOLUMES = {
     "batch, channels last": np.stack([A, A])[..., None],
     "one-hot in a batch": one_hot(A, 2)[None],
     "nested regions in a batch": np.stack([A + B, A])[None],
+    "nested regions": np.stack([A + B, A, box(S[20:30, 20:30])]),
+    "nested regions, one absent, channels last": np.dstack([0 * A, A, A + B]).astype(bool),
     "one-hot": one_hot(A, 2),
     "one-hot, channels last": np.moveaxis(one_hot(A + 2 * B, 3), 0, -1).astype("f4"),
     "more classes than pixels a side": one_hot(NOISE, 150),
