@@ -7,7 +7,9 @@ from contextlib import contextmanager
 
 from maskgauge.core.table import Table
 
-_SECONDS_BETWEEN_LOG_LINES = 10
+Report = Callable[[int, int], None]
+
+_SECONDS_BETWEEN_LOG_LINES, _SECONDS_BETWEEN_FRAMES = 10, 0.1
 
 
 def names(listed: str | None) -> list[str] | None:
@@ -28,25 +30,34 @@ def show(*tables: Table) -> None:
 
 
 @contextmanager
-def progress(what: str) -> Iterator[Callable[[int, int], None]]:
+def progress(what: str) -> Iterator[Report]:
     """Yield ``report(done, total)``: a bar on a terminal, an occasional line in a log."""
-    if sys.stderr.isatty():
-        import rich.console
-        import rich.markup
-        import rich.progress
-
-        with rich.progress.Progress(
-            console=rich.console.Console(stderr=True), transient=True
-        ) as bar:
-            task = bar.add_task(rich.markup.escape(what), total=None)
-            yield lambda done, total: bar.update(task, completed=done, total=total)
+    if not sys.stderr.isatty():
+        yield _every(
+            _SECONDS_BETWEEN_LOG_LINES, lambda done, total: note(f"{what}: {done} of {total}")
+        )
         return
+    import rich.console
+    import rich.markup
+    import rich.progress
+
+    # A thread that redraws the bar would keep the workers from being forked.
+    console = rich.console.Console(stderr=True)
+    with rich.progress.Progress(console=console, transient=True, auto_refresh=False) as bar:
+        task = bar.add_task(rich.markup.escape(what), total=None)
+        yield _every(
+            _SECONDS_BETWEEN_FRAMES,
+            lambda done, total: bar.update(task, completed=done, total=total, refresh=True),
+        )
+
+
+def _every(seconds: float, show: Report) -> Report:
     last = time.monotonic()
 
     def report(done: int, total: int) -> None:
         nonlocal last
-        if time.monotonic() - last > _SECONDS_BETWEEN_LOG_LINES:
+        if time.monotonic() - last > seconds:
             last = time.monotonic()
-            note(f"{what}: {done} of {total}")
+            show(done, total)
 
-    yield report
+    return report

@@ -1,5 +1,6 @@
 """``maskgauge score``: the user's own files or folders."""
 
+import os
 import warnings
 from pathlib import Path
 from typing import Annotated, Any
@@ -165,6 +166,8 @@ def main(
         if key != "details" and value is not None and value != []
     }
 
+    # Scoring has no work for BLAS, whose idle threads would keep the workers from being forked.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from maskgauge.api.outputs import Output
     from maskgauge.api.score import UnscoredWarning, score
     from maskgauge.reporting.formats import printable

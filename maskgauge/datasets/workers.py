@@ -1,12 +1,14 @@
 """Where a job's tasks run: in this process, in a pool of processes, or on a Dask cluster.
 
 Threads start at once, but small images spend their time in Python, under one lock. So a job begins
-on threads, and starts processes only when what is left would repay their imports.
+on threads, and starts processes only when what is left would repay them. A fork has the imports and
+the kernels already, but is safe only in a process with no other thread.
 """
 
 import gc
 import os
 import signal
+import sys
 import threading
 import time
 import uuid
@@ -17,7 +19,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
 from math import prod
-from multiprocessing import parent_process
+from multiprocessing import get_context, parent_process
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -32,8 +34,9 @@ from maskgauge.datasets.settings import Settings
 Keep = Callable[[list[PairScore]], None]
 
 _MOST_THREADS = 4  # more fight over the interpreter's lock, even on large volumes
-_SECONDS_TO_JUDGE = 0.1
+_SECONDS_TO_JUDGE = 0.02
 _SECONDS_WORTH_PROCESSES = 2.0
+_FORKING_SHARE = 0.15  # of those seconds
 _SECONDS_A_CHUNK = 0.1
 _LEAST_SECONDS_A_TASK = 0.001
 _SECONDS_TO_CONNECT = 10
@@ -47,9 +50,11 @@ class Dispatcher:
     def __init__(self, work: Sequence[Work], scorer: Scorer, keep: Keep) -> None:
         self._waiting, self._scorer, self._keep = deque(work), scorer, keep
         self._events: SimpleQueue[Callable[[], None]] = SimpleQueue()
-        self._threads = self._running = 0
+        self._threads: list[threading.Thread] = []
+        self._most_threads = self._running = 0
         self._seconds: list[float] = []
-        self._stopped = self._one_thread = False
+        self._stopped = False
+        self._warm = False  # The tasks that begin before this load or compile the kernels.
         self._lost: list[Work] = []
         self._job = uuid.uuid4().hex
 
@@ -60,22 +65,24 @@ class Dispatcher:
             for pairs in self._scorer.score(self._waiting.pop()):
                 self._keep(pairs)
             return
-        self._threads = min(workers, _MOST_THREADS, len(self._waiting))
         # The real libraries have a process each already, and somebody's worker may start none.
         may_start_processes = workers > 1 and not (self._scorer.libraries or parent_process())
-        threads = [threading.Thread(target=self._serve, args=[n]) for n in range(self._threads)]
+        forks = _has_one_thread()
+        worth = _SECONDS_WORTH_PROCESSES * (_FORKING_SHARE if forks else 1)
+
+        def is_long() -> bool:
+            return may_start_processes and self._task_seconds() * len(self._waiting) > worth
+
         try:
-            for thread in threads:
-                thread.start()
+            self._start_threads(1 if is_long() else min(workers, _MOST_THREADS, len(self._waiting)))
             while self._threads:
-                if may_start_processes and self._is_long():
-                    self._one_thread = True
-                    self._in_processes(workers - 1)
+                if is_long():
+                    self._in_processes(workers - 1, forks=forks)
                 if self._threads:
-                    self._handle(_SECONDS_TO_JUDGE)
+                    self._handle(_SECONDS_TO_JUDGE if may_start_processes else None)
         finally:
             self._stopped = True
-            for thread in threads:
+            for thread in filter(threading.Thread.is_alive, self._threads):
                 thread.join()
 
     def on_cluster(self, address: str) -> None:
@@ -101,36 +108,44 @@ class Dispatcher:
                 self._feed(executor, chunks, partial(int, size), dask.KilledWorker)
                 self._retry(alone=size <= 1)
 
+    def _start_threads(self, count: int) -> None:
+        self._most_threads = count
+        self._threads = [threading.Thread(target=self._serve, args=[n]) for n in range(count)]
+        for thread in self._threads:
+            thread.start()
+
     def _serve(self, number: int) -> None:
         # Waking the calling thread for each small image would cost a tenth of its time.
         done: list[list[PairScore]] = []
-        posted = 0.0
+        posted, small = 0.0, False
         try:
-            while not (self._stopped or (number and self._one_thread)):
-                if not (chunk := self._take(1)):
-                    break
-                start = time.perf_counter()
+            while not self._stopped and (chunk := self._take(1)):
+                start, warm = time.perf_counter(), self._warm
                 for pairs in self._scorer.score(chunk[0]):
                     done.append(pairs)
                     if pairs and pairs[0].shape and not self._scorer.libraries:
-                        self._one_thread |= prod(pairs[0].shape) < HEAVY_VOXELS
+                        small |= prod(pairs[0].shape) < HEAVY_VOXELS
                     if time.perf_counter() - posted > _SECONDS_A_CHUNK / 2:
                         self._events.put(partial(self._keep_all, done))
                         done, posted = [], time.perf_counter()
                     if self._stopped:
                         break
-                self._seconds.append(time.perf_counter() - start)
+                self._seconds += [time.perf_counter() - start] * warm
+                self._warm = True
+                if number >= self._most_threads or (number and small):
+                    break
             self._events.put(partial(self._keep_all, done))
         except BaseException as error:
             self._events.put(partial(_raise, error))
-        self._events.put(self._thread_ended)
+        self._events.put(partial(self._thread_ended, threading.current_thread()))
 
     def _keep_all(self, scored: list[list[PairScore]]) -> None:
         for pairs in scored:
             self._keep(pairs)
 
-    def _thread_ended(self) -> None:
-        self._threads -= 1
+    def _thread_ended(self, thread: threading.Thread) -> None:
+        thread.join()
+        self._threads.remove(thread)
 
     def _take(self, count: int) -> list[Work]:
         chunk: list[Work] = []
@@ -146,26 +161,29 @@ class Dispatcher:
         event()
 
     def _task_seconds(self) -> float:
-        """Each thread's first task loaded or compiled the kernels, so it is no guide."""
-        recent = sorted(self._seconds[max(_MOST_THREADS, len(self._seconds) - 15) :])
-        return recent[len(recent) // 2] if len(recent) >= 3 else _LEAST_SECONDS_A_TASK
+        recent = sorted(self._seconds[-15:])
+        return recent[(len(recent) - 1) // 2] if len(recent) > 1 else _LEAST_SECONDS_A_TASK
 
     def _chunk_size(self) -> int:
-        timed = len(self._seconds) >= _MOST_THREADS + 3
-        return int(_SECONDS_A_CHUNK / self._task_seconds()) if timed else 1
+        return int(_SECONDS_A_CHUNK / self._task_seconds()) if len(self._seconds) > 2 else 1
 
-    def _is_long(self) -> bool:
-        return self._task_seconds() * len(self._waiting) > _SECONDS_WORTH_PROCESSES
-
-    def _in_processes(self, count: int) -> None:
+    def _in_processes(self, count: int, *, forks: bool) -> None:
         """A worker that dies has most likely run out of memory, so fewer take up its work."""
         from loky import ProcessPoolExecutor
 
-        careful = False
+        self._most_threads, careful = int(not forks), False
+        while forks and self._threads:
+            self._handle()
         while self._waiting:
             count = min(count, len(self._waiting))
-            pool = ProcessPoolExecutor(count, initializer=_follow, initargs=[os.getpid()])
+            context = get_context("fork") if forks else None
+            pool = ProcessPoolExecutor(
+                count, context=context, initializer=_follow, initargs=[os.getpid()]
+            )
             try:
+                if forks:
+                    pool.submit(int)  # The first call starts the processes.
+                    self._start_threads(1)
                 size = (lambda: 1) if careful else self._chunk_size
                 self._feed(pool, count if careful else 2 * count, size, BrokenExecutor)
             finally:
@@ -173,7 +191,7 @@ class Dispatcher:
             if self._lost:  # It must not take this process with it.
                 self._stopped = True
             self._retry(alone=count == 1 and careful)
-            count, careful = max(1, count // 2), True
+            count, careful, forks = max(1, count // 2), True, False
 
     def _feed(
         self, executor: Executor, most: int, size: Callable[[], int], died: type[BaseException]
@@ -201,7 +219,7 @@ class Dispatcher:
         while True:
             # The chunks shrink towards the end, so that all workers finish together.
             while self._running < most and not self._lost:
-                if not (chunk := self._take(max(1, min(size(), len(self._waiting) // most)))):
+                if not (chunk := self._take(max(1, min(size(), len(self._waiting) // most // 3)))):
                     break
                 try:
                     executor.submit(job, chunk).add_done_callback(partial(post, chunk))
@@ -222,6 +240,13 @@ class Dispatcher:
             else:
                 self._waiting.append(work)
         self._lost = []
+
+
+def _has_one_thread() -> bool:
+    """Native threads count too: torch, CUDA, MPI and BLAS have their own."""
+    with suppress(OSError):
+        return sys.platform == "linux" and len([*Path("/proc/self/task").iterdir()]) == 1
+    return False
 
 
 def _raise(error: BaseException) -> None:

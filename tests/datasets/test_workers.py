@@ -19,15 +19,37 @@ pytestmark = pytest.mark.skipif(cores() < 2, reason="one core gets no pool")
 
 # With no main guard. It prints its pool's processes once they exist, and then waits.
 SCRIPT = """
-import sys, time, psutil, maskgauge as mg
+import sys, threading, time, psutil, maskgauge as mg
 from maskgauge.datasets import workers
 workers._SECONDS_WORTH_PROCESSES = 0
+reference, method, output, start, then = sys.argv[1:]
+if start == "fresh":
+    threading.Thread(target=time.sleep, args=[600], daemon=True).start()
+own, seen = psutil.Process(), []
 def hold(done, total):
-    if pool := [p.pid for p in psutil.Process().children() if "popen_loky" in str(p.cmdline())]:
-        print(*pool, flush=True)
-        time.sleep(60)
-mg.score(sys.argv[1], sys.argv[2], output=sys.argv[3], progress=hold)
+    forks = [p for p in own.children() if p.cmdline() == own.cmdline()]
+    fresh = [p for p in own.children() if "popen_loky" in str(p.cmdline())]
+    if not seen and (pool := fresh if start == "fresh" else forks):
+        seen.extend(pool)
+        print(*(p.pid for p in pool), flush=True)
+        if then == "wait":
+            time.sleep(60)
+        if then == "kill":
+            pool[0].kill()
+mg.score(reference, method, output=output, progress=hold)
 """
+STARTS = ["fresh", *["forked"] * (sys.platform == "linux")]
+
+
+def script(folder, roots, start, then):
+    """Start the script, in a process whose only other thread is the one that it may start."""
+    (folder / "script.py").write_text(SCRIPT)
+    return subprocess.Popen(
+        [sys.executable, folder / "script.py", roots[0], *roots[1], folder / "s.csv", start, then],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+    )
 
 
 def pool():
@@ -70,27 +92,23 @@ def test_a_job_inside_a_daemon_stays_on_threads(tmp_path, eager):
     assert len(mg.load_scores(tmp_path / "s.csv").scores.pairs) == 5
 
 
-def test_a_killed_workers_cases_go_to_another(tmp_path, eager):
-    roots, killed = dataset(tmp_path, 30), []
-
-    def kill(done, total):
-        if not killed and (found := pool()):
-            found[0].kill()
-            killed.append(done)
-
-    result = mg.score(*roots, progress=kill)
-    assert killed[0] < 30
-    assert result.table().rows == mg.score(*roots, workers=1).table().rows
+@pytest.mark.parametrize("then", ["go on", "kill"])
+@pytest.mark.parametrize("start", STARTS)
+def test_a_pool_gives_the_same_scores_even_if_a_worker_is_killed(start, then, tmp_path):
+    roots = dataset(tmp_path, 200)
+    with script(tmp_path, roots, start, then) as process:
+        assert process.stdout.readline()
+    assert process.returncode == 0
+    assert mg.load_scores(tmp_path / "s.csv").table().rows == mg.score(*roots).table().rows
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_no_worker_outlives_a_stopped_script_and_it_resumes(stop, tmp_path):
-    reference, (method,) = dataset(tmp_path, 30)
-    (tmp_path / "script.py").write_text(SCRIPT)
-    command = [sys.executable, tmp_path / "script.py", reference, method, tmp_path / "s.csv"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as script:
-        children = [psutil.Process(int(pid)) for pid in script.stdout.readline().split()]
-        os.kill(script.pid, stop)
+@pytest.mark.parametrize("start", STARTS)
+def test_no_worker_outlives_a_stopped_script_and_it_resumes(start, stop, tmp_path):
+    reference, (method,) = roots = dataset(tmp_path, 30)
+    with script(tmp_path, roots, start, "wait") as process:
+        children = [psutil.Process(int(pid)) for pid in process.stdout.readline().split()]
+        os.kill(process.pid, stop)
     assert children
 
     def alive():
