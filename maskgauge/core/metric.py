@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Literal, cast
 
 from maskgauge.core.errors import InputError, unknown
@@ -81,12 +81,12 @@ class Metric:
             raise InputError("no metric was asked for")
         return metrics
 
-    @property
+    @cached_property
     def row(self) -> Kind:
         """What the table of metrics says of its kind."""
         return _ROWS[self.kind]
 
-    @property
+    @cached_property
     def needs_convention(self) -> bool:
         """Whether the value depends on the choice of points and weights."""
         return self.per_lesion.row.family == "distance"

@@ -2,9 +2,9 @@
 
 import contextlib
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 
 from maskgauge.core.convention import CHOICES, Convention
 from maskgauge.core.errors import InputError
@@ -12,6 +12,7 @@ from maskgauge.core.metric import Metric
 from maskgauge.datasets.areas import area_weighted
 from maskgauge.datasets.records import Cliff, Gap, PairScore, Step
 from maskgauge.datasets.settings import Settings
+from maskgauge.reference.distances import Directed
 from maskgauge.reference.measurement import Measurement
 from maskgauge.reference.reductions import reduce
 
@@ -85,28 +86,25 @@ def cliffs(
     return [
         Cliff(convention=name, metric=key, below=found[0], above=found[1])
         for key, metric in metrics.items()
-        if neighbours(metric)
+        if metric.kind == "hd" and (either_side := neighbours(metric))
         for name, one in conventions.items()
-        if (found := _cliff(metric, partial(measurement.value, convention=one), voxel))
+        if (found := _cliff(either_side, one, measurement.distances(one), _CLIFF_VOXELS * voxel))
     ]
 
 
 def _cliff(
-    metric: Metric, value: Callable[[Metric], float], voxel: float
+    either_side: Sequence[Metric], convention: Convention, sides: Sequence[Directed], height: float
 ) -> tuple[float, float] | None:
     """Return the values on either side of a percentile, if they are far apart."""
-    height, (lower, upper) = _CLIFF_VOXELS * voxel, neighbours(metric)
+    lower, upper = either_side
     # The largest distance is cheap, and rules most cliffs out.
-    if not height < (largest := value(_largest(metric))) < math.inf:
+    if not height < (largest := max(sides[0].largest, sides[1].largest)):
         return None
-    below = value(lower)
+    below = reduce(lower, convention, *sides)
     least = max(below + height, _CLIFF_RATIO * below)
-    return (below, above) if largest > least and (above := value(upper)) > least else None
-
-
-@cache
-def _largest(metric: Metric) -> Metric:
-    return replace(metric, parameter=None)
+    if largest > least and (above := reduce(upper, convention, *sides)) > least:
+        return below, above
+    return None
 
 
 @cache

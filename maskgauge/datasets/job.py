@@ -57,6 +57,9 @@ def run_job(
     def pairs() -> list[PairScore]:
         return [pair for frames in done.values() for pair in frames.values()]
 
+    def checked() -> list[PairScore]:
+        return beside_soft_files(pairs(), settings)
+
     with open_scorer(settings, variants) as scorer:
 
         def run(work: list[Work]) -> None:
@@ -79,11 +82,11 @@ def run_job(
         run([Work(task=task, known=known.get(name, {})) for name, task in tasks.items()])
         # The threshold settles which values there are, and only then can they be seen as binary.
         rounds = sum(1 for _ in takewhile(again, (_misread(pairs(), settings) for _ in range(3))))
-        refuse_doubts(beside_soft_files(pairs(), settings), settings)
+        refuse_doubts(checked(), settings)
         again([(pair, pair.reading) for pair in pairs() if pair.present and not pair.labels])
         # If each pair was measured here once and stands, the widest gaps are among the explained.
         settled = not (known or rounds or any(pair.reading.soft for pair in pairs()))
-        widest = _widest(beside_soft_files(pairs(), settings), settings, among_explained=settled)
+        widest = _widest(checked(), settings, among_explained=settled)
         again([(pair, pair.reading) for pair in pairs() if _unexplained(pair, widest)])
 
     return Scores(
@@ -92,13 +95,13 @@ def run_job(
         tolerances=scorer.libraries.tolerances if scorer.libraries else {},
         notes=list(pairing.notes),
         absent=absent(settings),
-        pairs=[_shown(pair, widest) for pair in beside_soft_files(pairs(), settings)],
+        pairs=[_shown(pair, widest) for pair in checked()],
     )
 
 
 def _misread(pairs: Sequence[PairScore], settings: Settings) -> Again:
     seen = [pair for pair in pairs if pair.survey]
-    wanted = readings(seen, [pair.survey for pair in seen if pair.survey], settings)
+    wanted = readings(seen, settings)
     return [(pair, one) for pair, one in zip(seen, wanted, strict=True) if one != pair.reading]
 
 

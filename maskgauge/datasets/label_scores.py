@@ -76,7 +76,8 @@ def _measured(
         own = values[name] = dict(first or dict.fromkeys(settings.metrics, np.nan))
         for key, metric in metrics.items():
             if first is None or metric.needs_convention:
-                chosen = Convention.parse(settings.convention_of.get(key, convention))
+                named = settings.convention_of.get(key)
+                chosen = Convention.parse(named) if named else convention
                 own[key] = measurement.value(metric, chosen)
                 rounded = (
                     settings.precision == "float32"

@@ -124,12 +124,13 @@ class Scores:
             )
 
         entries: dict[str, list[Entry]] = {}
+        in_order = {organ: dict.fromkeys(name.values()) for organ, name in names.items()}
         for pair in pairs:
             name, shared = names[pair.organ], classes[pair.organ]
             listed = in_case[pair.case, pair.organ] | (
                 shared if len(shared) <= _MOST_CLASSES else set()
             )
-            ordered = [label for label in dict.fromkeys(name.values()) if label in listed]
+            ordered = [label for label in in_order[pair.organ] if label in listed]
             found = {name[key]: score for key, score in pair.labels.items()}
             absent = None if pair.error else self.absent
             entries.setdefault(pair.method, []).extend(

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from maskgauge.core.metric import Metric
 
@@ -20,8 +20,7 @@ ERRORS = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
-class Thinness:
+class Thinness(NamedTuple):
     """How thick a label is, beside its voxels.
 
     Attributes

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import compress
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,17 +16,17 @@ from maskgauge.core.values import Farthest
 from maskgauge.core.voxels import whole_numbers
 from maskgauge.reference.distances import Directed, Floats, once
 from maskgauge.reference.jit.threads import each
-from maskgauge.reference.mesh.distances import SurfaceSide, marched, on_surfaces
 from maskgauge.reference.overlap import Counts
 from maskgauge.reference.reductions import reduce
 from maskgauge.reference.regions import Context, Regions
-from maskgauge.reference.subvoxel.surface import estimated
 from maskgauge.reference.voxels.distances import LatticeSide, on_lattice
 from maskgauge.reference.voxels.packing import count_shared, in_one_box, read_mask
 
-Side = LatticeSide | SurfaceSide
+if TYPE_CHECKING:
+    from maskgauge.reference.mesh.distances import SurfaceSide
 
-_SURFACES = {"mesh": marched, "subvoxel": estimated}
+Side: TypeAlias = "LatticeSide | SurfaceSide"
+
 _ROLES = ("reference", "prediction")
 _PLAIN = Context()
 _HEAVY_BYTES = 4_000_000  # below this, starting a thread costs more than it saves
@@ -165,7 +166,12 @@ class Measurement:
     def _searched(self, convention: Convention) -> Sequence[Side]:
         key = convention.search
         if key not in self._sides:
-            if surface := _SURFACES.get(convention.points):
+            if convention.points in ("mesh", "subvoxel"):
+                # Few jobs need these many kernels, and declaring them takes a while.
+                from maskgauge.reference.mesh.distances import marched, on_surfaces
+                from maskgauge.reference.subvoxel.surface import estimated
+
+                surface = marched if convention.points == "mesh" else estimated
                 self._sides[key] = on_surfaces(self._masks, self._spacing, convention, surface)
             else:
                 self._sides[key] = on_lattice(self._masks, self._shape, self._spacing, convention)

@@ -25,12 +25,13 @@ def reduce(
     sides = [from_ref, from_pred]
     if metric.direction:
         sides = [sides[metric.direction == "from-pred"]]
+    first, last = sides[0], sides[-1]  # A single side counts twice, above and below a fraction.
     if not (from_ref.count and from_pred.count):
-        return cast(float, metric.row.miss) if sides[0].count or sides[-1].count else math.nan
+        return cast(float, metric.row.miss) if first.count or last.count else math.nan
 
     match metric.kind, None if metric.parameter is None else float(metric.parameter):
         case "hd", None:
-            return _largest(sides)
+            return max(first.largest, last.largest)
         case "hd", float(percentile):
             if convention.directions == "pooled" and len(sides) == 2:
                 sides = [pooled(*sides)]
@@ -42,9 +43,9 @@ def reduce(
         case "nsd", float(tolerance):
             if convention.nsd == "mean":
                 return sum(_within(side, tolerance) / side.weight for side in sides) / len(sides)
-            return sum(_within(side, tolerance) for side in sides) / _weight(sides)
+            return (_within(first, tolerance) + _within(last, tolerance)) / _weight(first, last)
         case "assd" | "asd", _:
-            return sum(side.summed for side in sides) / _weight(sides)
+            return (first.summed + last.summed) / _weight(first, last)
         case "mhd", _:
             return max(map(_mean, sides))
         case "masd", _:
@@ -52,22 +53,18 @@ def reduce(
         case "ahd", _:
             return sum(map(_mean, sides))
         case "mse", _:
-            return sum(map(_squares, sides)) / _weight(sides)
+            return (_squares(first) + _squares(last)) / _weight(first, last)
         case "rmse", _:
-            return math.sqrt(sum(map(_squares, sides)) / _weight(sides))
+            return math.sqrt((_squares(first) + _squares(last)) / _weight(first, last))
         case "hd-squared", _:
-            return _largest(sides) ** 2
+            return max(first.largest, last.largest) ** 2
         case "chamfer-squared", _:
             return sum(_squares(side) / side.weight for side in sides)
     raise AssertionError(f"{metric} is not a distance metric")
 
 
-def _weight(sides: list[Directed]) -> float:
-    return sum(side.weight for side in sides)
-
-
-def _largest(sides: list[Directed]) -> float:
-    return max(sides[0].largest, sides[-1].largest)
+def _weight(first: Directed, last: Directed) -> float:
+    return first.weight + last.weight
 
 
 def _mean(side: Directed) -> float:

@@ -91,6 +91,8 @@ class Image:
             raise InputError(f"its spacing, {by(spacing)}, is not positive and finite")
         if self.affines:
             check_right_angles(self.affines[0][:, kept])
+        if not thin and spacing == self.spacing and not self.affines:
+            return self
         columns = kept + [axis for axis in range(4) if axis not in kept]
         return replace(
             self,

@@ -3,6 +3,7 @@
 import hashlib
 import importlib
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -117,11 +118,11 @@ def digest(path: Path) -> str:
 def _reader(path: Path) -> Iterator[tuple[ModuleType, Path]]:
     """Yield the format's module and the file with the header. Name the file in any error."""
     try:
-        size = path.stat().st_size
+        found = path.stat()
         header = path if ending(path.name) else _header_of(path)
-        if not path.is_file():
+        if not stat.S_ISREG(found.st_mode):
             raise InputError("it is not a file")
-        if not size:
+        if not found.st_size:
             raise InputError("it is truncated to 0 bytes")
     except (InputError, OSError) as error:
         cause = "no such file" if isinstance(error, FileNotFoundError) else error.args[-1]

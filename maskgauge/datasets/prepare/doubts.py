@@ -8,9 +8,10 @@ from dataclasses import replace
 from itertools import chain
 
 from maskgauge.core.errors import InputError
+from maskgauge.core.groups import grouped
 from maskgauge.datasets.prepare import numberings
 from maskgauge.datasets.prepare.folders import Folder, Folders
-from maskgauge.datasets.prepare.meaning import are_labels, grouped
+from maskgauge.datasets.prepare.meaning import are_labels
 from maskgauge.datasets.records import WHITES, PairScore
 from maskgauge.datasets.settings import Settings
 
@@ -21,7 +22,7 @@ _RUN_UP_TO_WHITE = 5
 def refuse_doubts(pairs: Sequence[PairScore], settings: Settings) -> None:
     """Raise the error for the first thing in doubt, with the options that would settle it."""
     read = [pair for pair in pairs if pair.survey and not pair.error]
-    for own in grouped(read, lambda pair: pair.organ, read).values():
+    for own in grouped(read, lambda pair: pair.organ).values():
         data = Folders(own, settings)
         rules = [_background(data), _inverted(data), numberings.names(data)]
         rules += [numberings.encodings(data, method) for method in data.methods]
@@ -115,18 +116,21 @@ def _inverted(data: Folders) -> Iterator[str]:
 def _void(data: Folders) -> Iterator[str]:
     theirs, settings = data.references.values, data.settings
     binary = [one for one in data.methods if 1 in theirs and _is_white_for_one(one)]
-    predicted = set().union(*(one.values for one in data.methods if one not in binary))
     for folder in (data.references, *data.methods):
         for value in sorted(folder.values - settings.named - {*settings.ignore}):
-            only = value in theirs and value not in predicted
+            # One method with a few such voxels must not make a class of it for all.
+            lacking = [one for one in data.methods if one in binary or value not in one.values]
+            only = value in theirs and bool(lacking or not data.methods)
             if value < 0 or (only and not data.coloured and _is_void_like(value, theirs)):
                 spared = f" --map-prediction {value}=1" * any(value in one.values for one in binary)
+                some = len(lacking) < len(data.methods)
+                whose = f" of {lacking[0].pairs[0].method}" if lacking and some else ""
                 yield (
                     f"{folder.holder(value)}: it holds {value}, which "
-                    f"{'no prediction has and which ' * (only and not spared)}often marks void. If "
-                    f"such voxels do not count, pass --ignore={value}; if they are background, "
-                    f"--map={value}={settings.background or 0}{spared}; if {value} is a class, "
-                    "name it with --labels"
+                    f"{f'no prediction{whose} has and which ' * (only and not spared)}often marks "
+                    f"void. If such voxels do not count, pass --ignore={value}; if they are "
+                    f"background, --map={value}={settings.background or 0}{spared}; if {value} is "
+                    "a class, name it with --labels"
                 )
 
 

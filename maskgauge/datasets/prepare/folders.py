@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from maskgauge.datasets.prepare.meaning import grouped
+from maskgauge.core.groups import grouped
 from maskgauge.datasets.records import Contents, PairScore, Survey
 from maskgauge.datasets.settings import Settings
 
@@ -58,7 +58,7 @@ class Folders:
     def __init__(self, pairs: Sequence[PairScore], settings: Settings) -> None:
         self.pairs, self.settings = pairs, settings
         self.references = Folder(pairs, "reference")
-        by_method = grouped(pairs, lambda pair: pair.method, pairs).values()
+        by_method = grouped(pairs, lambda pair: pair.method).values()
         self.methods = [one for own in by_method if (one := Folder(own, "prediction")).files]
         self.coloured = any(pair.reading.colours for pair in pairs)
 

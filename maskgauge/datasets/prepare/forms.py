@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from functools import cache
+from functools import lru_cache
 from itertools import chain, groupby, pairwise, product
 from pathlib import Path
 
@@ -34,6 +34,7 @@ _PARTNERS = 8
 _DEPTH = 4
 
 
+@lru_cache(maxsize=2**16)  # Each folder has much the same names.
 def words(name: str) -> Words:
     """Split a name into words in lower case, and whole numbers without leading zeros."""
     return tuple(word.lstrip("0") or "0" for word in _WORD.findall(_HUMP.sub(" ", name).casefold()))
@@ -60,8 +61,7 @@ class Names:
 
     def __init__(self, root: Path, names: Iterable[str]) -> None:
         self.root = root
-        split = cache(words)
-        self.parts = {name: tuple(map(split, name.split("/"))) for name in names}
+        self.parts = {name: tuple(map(words, name.split("/"))) for name in names}
         self._cases: dict[Form, dict[Words, list[str]]] = {}
 
     def words(self, name: str) -> Words:

@@ -4,15 +4,17 @@ To read each file once, a pair is first read as if it were the whole dataset. Th
 the whole dataset then reads otherwise are measured again.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
-from typing import Any, TypeVar
+from functools import cached_property, lru_cache
+from operator import lt
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from maskgauge.core.errors import InputError
+from maskgauge.core.groups import grouped
 from maskgauge.core.voxels import LABEL_ROUNDING
 from maskgauge.datasets.io.image import Image
 from maskgauge.datasets.prepare.shades import SHORTEST_SCALE, shading
@@ -20,11 +22,10 @@ from maskgauge.datasets.records import FOREGROUND, WHITES, Contents, PairScore, 
 from maskgauge.datasets.settings import Settings
 from maskgauge.reference.labels import LabelMap, NotLabelsError
 
-Item = TypeVar("Item")
-
 _EDGE_SHARE = 0.85
 _MOST_LISTED = 4096
 _GREY_AS_COLOUR = 0x010101
+_reading = lru_cache(Reading)  # A dataset has few, and its pairs share them.
 
 
 class Stored:
@@ -150,10 +151,9 @@ def _edge_value(found: LabelMap) -> int | None:
     array = found.array
     if min(array.shape) < 3:
         return None
-    sides = [side for axis in range(array.ndim) for side in ((axis, 0), (axis, -1))]
-    if found.boxes.low.min() > 0 and (found.boxes.high < array.shape).all():
+    if all(min(low) > 0 and all(map(lt, high, array.shape)) for low, high in found.corners):
         return 0
-    faces = [array[(slice(None),) * axis + (end,)] for axis, end in sides]
+    faces = [array[(slice(None),) * axis + (end,)] for axis in range(array.ndim) for end in (0, -1)]
     smallest = min(faces, key=np.size).ravel()
     value = np.partition(smallest, len(smallest) // 2)[len(smallest) // 2]
     shares = [np.count_nonzero(face == value) / face.size for face in faces]
@@ -161,23 +161,23 @@ def _edge_value(found: LabelMap) -> int | None:
     return round(float(value)) if fills else None
 
 
-def readings(
-    pairs: Sequence[PairScore], surveys: Sequence[Survey], settings: Settings
-) -> list[Reading]:
-    """Return how to read each pair, given what all of them hold.
+def readings(pairs: Sequence[PairScore], settings: Settings) -> list[Reading]:
+    """Return how to read each surveyed pair, given what all of them hold.
 
     A field is set only where it changes the pair's values, so that no other is measured again.
     """
+    surveys = _surveys(pairs)
     known = settings.named.union(*(s.reference.values for s in surveys if not s.reference.soft))
     colours = settings.colours or any(file.coloured for one in surveys for file in one.files)
     thresholded = {
         folder: _is_thresholded(
-            [one.prediction for one in own if one.prediction], settings, predicted=True
+            [one.prediction for one in _surveys(own) if one.prediction], settings, predicted=True
         )
-        for folder, own in grouped(pairs, lambda pair: (pair.method, pair.organ), surveys).items()
+        for folder, own in grouped(pairs, lambda pair: (pair.method, pair.organ)).items()
     }
     soft_references, binary = {}, {}
-    for organ, own in grouped(pairs, lambda pair: pair.organ, surveys).items():
+    for organ, of_organ in grouped(pairs, lambda pair: pair.organ).items():
+        own = _surveys(of_organ)
         soft_references[organ] = _is_thresholded(
             [one.reference for one in own], settings, predicted=False
         )
@@ -191,15 +191,19 @@ def readings(
         cut_own = thresholded[pair.method, pair.organ] and bool(files[1:] and files[1].span)
         uncut = [file for file, done in zip(files, (cut, cut_own), strict=False) if not done]
         found.append(
-            Reading(
+            _reading(
                 threshold_reference=cut,
                 threshold_prediction=cut_own,
                 colours=colours and any(file.span for file in files),
                 binary=label * any(value != label for file in files for value in file.values),
-                soft=any(is_soft(file, known, settings) for file in uncut),
+                soft=any(file.soft and is_soft(file, known, settings) for file in uncut),
             )
         )
     return found
+
+
+def _surveys(pairs: Iterable[PairScore]) -> list[Survey]:
+    return [pair.survey for pair in pairs if pair.survey]
 
 
 def are_labels(file: Contents, known: set[int]) -> bool:
@@ -214,16 +218,6 @@ def is_soft(file: Contents, known: set[int], settings: Settings) -> bool:
             file.values
         )
     return bool(file.soft) and not are_labels(file, known)
-
-
-def grouped(
-    pairs: Iterable[PairScore], key: Callable[[PairScore], Hashable], items: Iterable[Item]
-) -> dict[Any, list[Item]]:
-    """Return each pair's item, under the pair's key."""
-    groups: dict[Any, list[Item]] = {}
-    for pair, item in zip(pairs, items, strict=True):
-        groups.setdefault(key(pair), []).append(item)
-    return groups
 
 
 def _binary_label(surveys: Sequence[Survey], settings: Settings, *, one_class: bool) -> int:

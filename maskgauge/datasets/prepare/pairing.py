@@ -199,6 +199,8 @@ def _by_organ(truth: Listing, layout: str, organs: Sequence[str]) -> tuple[bool,
     if truth.pattern:
         return "{organ}" in truth.pattern, []
     folders, _, stems = zip(*(name.rpartition("/") for name in truth.files), strict=True)
+    if not (organs or any(folders)):
+        return False, []
     kinds = {spelling(name) for name in set(stems)}
     if not kinds.isdisjoint(map(spelling, organs)):
         return True, []

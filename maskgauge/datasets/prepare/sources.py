@@ -126,7 +126,9 @@ def prepare(
 
     reading = pair.reading
     maps, survey = read(reading)
-    while not decided and reading != (wanted := readings([pair], [survey], settings)[0]):
+    while not decided and reading != (
+        wanted := readings([replace(pair, survey=survey)], settings)[0]
+    ):
         maps, survey = read(reading := wanted)
     first, second = maps[0], maps[-1]
     if reading.soft or first is None or second is None:

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from maskgauge.core.groups import grouped
 from maskgauge.core.table import Cell, LazyRows, Table
 from maskgauge.datasets.analysis import RANKINGS
 from maskgauge.datasets.statistics.averaging import Grid
 from maskgauge.datasets.statistics.inference import RESAMPLES, SIGNIFICANCE
 from maskgauge.datasets.statistics.ranking import ANY_CONVENTION, Ranking
 from maskgauge.reporting.scores.words import (
-    grouped,
     listed,
     metric_heading,
     signature,

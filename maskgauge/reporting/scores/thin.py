@@ -18,11 +18,13 @@ def thin_findings(grid: Grid) -> list[Finding]:
     for label, own in zip(
         grid.label.tolist(), zip(*grid.scores.entries.values(), strict=True), strict=True
     ):
-        entry = next((one for one in own if one.score and one.score.reference_area), None)
-        if entry and (score := entry.score):
-            found = thinness(score.reference_voxels, score.reference_area, entry.pair.spacing)
-            by_label.setdefault(label, []).extend(filter(None, [found]))
-    steps = {label: median(one.steps for one in own) for label, own in by_label.items() if own}
+        for entry in own:
+            if (score := entry.score) and (
+                found := thinness(score.reference_voxels, score.reference_area, entry.pair.spacing)
+            ):
+                by_label.setdefault(label, []).append(found)
+                break
+    steps = {label: median(one.steps for one in own) for label, own in by_label.items()}
     thin = sorted((label for label in steps if steps[label] < TOO_THIN), key=steps.__getitem__)
     if not thin:
         return []

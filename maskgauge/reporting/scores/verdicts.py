@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from maskgauge.core.groups import grouped
 from maskgauge.datasets.statistics.averaging import Grid
 from maskgauge.datasets.statistics.inference import fewest_cases
 from maskgauge.datasets.statistics.ranking import ANY_CONVENTION, OVERALL, Ranking
-from maskgauge.reporting.scores.words import Finding, counted, grouped, listed
+from maskgauge.reporting.scores.words import Finding, counted, listed
 
 # An outcome under each convention, average and empty policy, the shown ones first.
 Outcomes = Mapping[tuple[str, ...], str]

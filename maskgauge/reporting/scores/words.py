@@ -1,14 +1,10 @@
 """How the sentences and tables of a scoring name things."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Iterable, Sequence
 
 from maskgauge.core.signature import signature as line
 from maskgauge.core.table import Cell, Column, Table
 from maskgauge.datasets.results import Entry, Scores
-
-Item = TypeVar("Item")
-Key = TypeVar("Key", bound=Hashable)
 
 CHOICE_NAMES = {
     "weights": "weights",
@@ -44,13 +40,6 @@ def listed(words: Iterable[str]) -> str:
     """Return ``a, b and c``."""
     *first, last = words
     return f"{', '.join(first)} and {last}" if first else last
-
-
-def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
-    groups: dict[Key, list[Item]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return groups
 
 
 def extent(scores: Scores) -> str:

@@ -82,6 +82,15 @@ def test_a_binary_prediction_of_255_is_not_the_references_void(dice):
     assert dice(*arrays, **advice(dice, *arrays, start="--map")) == {(0, "1"): 0.81}
 
 
+def test_one_method_with_void_does_not_make_it_a_class_for_all():
+    reference = [A + 255 * C]
+    methods = {"careless": [B + 255 * box(S[50:52, 50:52])], "sound": [B]}
+    with pytest.raises(mg.InputError, match="255, which no prediction of sound has"):
+        mg.score(reference, methods, metrics="dice")
+    rows = mg.score(reference, methods, metrics="dice", ignore=255).table().rows
+    assert {(row[2], row[5]) for row in rows} == {("1", 0.9)}
+
+
 def test_two_voids_are_refused_in_turn(dice):
     arrays = [A + 254 * C + 255 * box(S[:4])], [B]
     assert advice(dice, *arrays, start="--ignore") == {"ignore": "254"}
