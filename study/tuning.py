@@ -123,7 +123,7 @@ def _boundary_error(single: _Single) -> tuple[float, float]:
     points = centres(*surface.points)[every] + np.multiply(bits.origin, (0, *spacing)[-3:])
     squares = single.shape.separation(list(points.T[-bits.ndim :])) ** 2
     return float(np.average(squares, weights=surface.sizes[every])) ** 0.5, 4 * work / len(
-        surface.mesh.elements
+        surface.tree.mesh.elements
     )
 
 

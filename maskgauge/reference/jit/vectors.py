@@ -29,3 +29,14 @@ def dot(a: Vector, b: Vector) -> float:
 @kernel
 def cross(a: Vector, b: Vector) -> Vector:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@kernel
+def least(a: float, b: float) -> float:
+    """`min` in one instruction, which a loop can do on many numbers at once."""
+    return a if a < b else b
+
+
+@kernel
+def most(a: float, b: float) -> float:
+    return a if a > b else b

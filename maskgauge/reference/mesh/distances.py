@@ -16,6 +16,7 @@ from maskgauge.reference.jit.threads import each
 from maskgauge.reference.jit.vectors import Vector
 from maskgauge.reference.mesh.meshes import Mesh, centres, sizes
 from maskgauge.reference.mesh.nearest import nearest_elements
+from maskgauge.reference.mesh.tree import Tree, tree_of
 from maskgauge.reference.voxels import marching
 from maskgauge.reference.voxels.borders import border, corner_codes
 from maskgauge.reference.voxels.packing import Bits, Indices, count_shared
@@ -31,7 +32,7 @@ class Surface:
 
     Attributes
     ----------
-    mesh
+    tree
         What distances are taken to.
     points
         Distances are taken from the centres of these elements.
@@ -39,7 +40,7 @@ class Surface:
         The length or area that each of those stands for.
     """
 
-    mesh: Mesh
+    tree: Tree
     points: Mesh
     sizes: Floats
 
@@ -48,10 +49,9 @@ def marched(mask: Bits, spacing: tuple[float, ...]) -> Surface:
     """Return the marching-squares or marching-cubes surface of a mask that is not empty."""
     cells = boundary_cells(mask).indices()
     steps = (spacing[0] if mask.ndim == 3 else 0.0, spacing[-2], spacing[-1])
-    mesh = Mesh(
-        *_march(cells, corner_codes(mask.words, cells), *_pieces(mask.ndim), steps)
-    ).in_z_order()
-    return Surface(mesh=mesh, points=mesh, sizes=sizes(*mesh))
+    mesh = Mesh(*_march(cells, corner_codes(mask.words, cells), *_pieces(mask.ndim), steps))
+    tree = tree_of(mesh, (spacing[0], *steps[1:]))
+    return Surface(tree=tree, points=tree.mesh, sizes=sizes(*tree.mesh))
 
 
 def boundary_cells(mask: Bits) -> Bits:
@@ -137,7 +137,7 @@ class SurfaceSide:
         assert self.other
         vertices, elements = self.own.points
         (start,) = centres(vertices, elements[index : index + 1])
-        end = self.other.mesh.closest_point(start, int(self.nearest[index]))
+        end = self.other.tree.mesh.closest_point(start, int(self.nearest[index]))
         first, second = self._placed(np.array([start, end])).tolist()
         return tuple(first), tuple(second)
 
@@ -164,7 +164,7 @@ def on_surfaces(
     def search(source: int) -> SurfaceSide:
         own, other = surfaces[source], surfaces[1 - source]
         if own and other:
-            distances, nearest = nearest_elements(own.points, other.mesh)
+            distances, nearest = nearest_elements(own.points, other.tree)
         else:
             distances = np.full(len(own.sizes) if own else 0, np.inf)
             nearest = np.empty(0, np.int32)

@@ -1,20 +1,15 @@
-"""A mesh of segments or triangles: its elements' centres, sizes and order in space."""
+"""A mesh of segments or triangles: its elements' centres and sizes."""
 
 import math
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from maskgauge.reference.distances import Floats
 from maskgauge.reference.jit.compiled import kernel
 from maskgauge.reference.jit.vectors import Vector, along, cross, dot, minus, vector
 from maskgauge.reference.voxels.packing import Indices
-
-Keys = NDArray[np.int64]
-
-_BITS = 21  # of each coordinate in a Z-order key
 
 
 class Mesh(NamedTuple):
@@ -25,22 +20,6 @@ class Mesh(NamedTuple):
 
     vertices: Floats
     elements: Indices
-
-    def z_keys(self) -> tuple[Keys, int]:
-        """Interleave the bits of each element's centre.
-
-        The lowest bits, enough to number the elements, are left clear. Their mask is returned too.
-        """
-        spare = (1 << len(self.elements).bit_length()) - 1
-        return _z_keys(*self, self.vertices.min(), self.vertices.max(), spare), spare
-
-    def in_z_order(self) -> "Mesh":
-        """Return the same elements, listed so that each short run of them lies close together."""
-        keys, spare = self.z_keys()
-        keys |= np.arange(len(keys))  # faster than argsort
-        keys.sort()
-        keys &= spare
-        return Mesh(self.vertices, self.elements.take(keys, axis=0))
 
     def closest_point(self, point: Floats, element: int) -> Floats:
         """Return the point of one element that is closest to `point`."""
@@ -73,7 +52,7 @@ def centres(vertices: Floats, elements: Indices) -> Floats:
     """Return each element's centre, as (m, 3)."""
     found = np.empty((len(elements), 3))
     for element in range(len(elements)):
-        found[element, 0], found[element, 1], found[element, 2] = _centre(
+        found[element, 0], found[element, 1], found[element, 2] = centre(
             vertices, elements, element
         )
     return found
@@ -93,26 +72,7 @@ def sizes(vertices: Floats, elements: Indices) -> Floats:
 
 
 @kernel
-def _z_keys(vertices: Floats, elements: Indices, low: float, high: float, spare: int) -> Keys:
-    """Spread each coordinate's bits to every third place, by shifts that halve, and join them."""
-    steps = (2**_BITS - 1) / (high - low) if high > low else 0.0
-    keys = np.empty(len(elements), np.int64)
-    for element in range(len(elements)):
-        key = 0
-        for value in _centre(vertices, elements, element):
-            bits = int((value - low) * steps)
-            bits = (bits | bits << 32) & 0x1F00000000FFFF
-            bits = (bits | bits << 16) & 0x1F0000FF0000FF
-            bits = (bits | bits << 8) & 0x100F00F00F00F00F
-            bits = (bits | bits << 4) & 0x10C30C30C30C30C3
-            bits = (bits | bits << 2) & 0x1249249249249249
-            key = key << 1 | bits
-        keys[element] = key & ~spare
-    return keys
-
-
-@kernel
-def _centre(vertices: Floats, elements: Indices, element: int) -> Vector:
+def centre(vertices: Floats, elements: Indices, element: int) -> Vector:
     total, count = (0.0, 0.0, 0.0), elements.shape[1]
     for corner in range(count):
         total = along(total, vector(vertices, elements[element, corner]), 1.0)

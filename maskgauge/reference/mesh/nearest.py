@@ -1,46 +1,40 @@
 """Exact distances from points to a mesh of segments or triangles.
 
-The elements are sorted along a Z-order curve and wrapped in a tree of boxes. Neighbouring points
-need nearly the same elements, however far away those are, so they walk the tree in packets, and
-every test is one loop over a packet that the compiler turns into vector instructions.
+Neighbouring points need nearly the same elements, however far away those are. So they walk the tree
+in packets, and every test is one loop over a packet, which becomes vector instructions.
 """
 
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from maskgauge.reference.distances import Floats
 from maskgauge.reference.jit.compiled import inline, kernel
 from maskgauge.reference.jit.threads import each, threads
-from maskgauge.reference.jit.vectors import Vector, along, cross, dot, minus, vector
-from maskgauge.reference.mesh.meshes import Keys, Mesh, centres, unit_of
+from maskgauge.reference.jit.vectors import Vector, along, cross, dot, least, minus, most, vector
+from maskgauge.reference.mesh.meshes import Mesh, centres
+from maskgauge.reference.mesh.tree import Bounds, Tree
 from maskgauge.reference.voxels.packing import Indices
 
-Bounds = NDArray[np.float32]
 Box = tuple[float, float, float, float, float, float]
 
 _PACKET = 32
 # Where a packet's parts start: three coordinates, the least square so far, and its element.
 _Y, _X, _LEAST, _ELEMENT = range(_PACKET, 5 * _PACKET, _PACKET)
-_LEAF = 8
-_DEEPEST = 128  # a split for each bit of a key, then halvings among equal keys
+_DEEPEST = 66  # a split for each bit of a key
 _FEWEST_PACKETS, _MOST_PACKETS = 64, 1024  # for a thread at a time
 # A point this close to an element, as a share of the largest coordinate, lies on it.
 _ROUNDING = 1e-13
-_PADDING = 2.0**-23  # keeps a box round its elements when its bounds are rounded to float32
 _SLIVER = 1e-14  # a triangle this low, as a share of its base, is a segment
 _FRAME, _KEPT_FRAMES = 8, 4096  # a frame's rows, and how many wait for the next packets
 
 
-def nearest_elements(source: Mesh, target: Mesh) -> tuple[Floats, Indices]:
+def nearest_elements(source: Mesh, target: Tree) -> tuple[Floats, Indices]:
     """Return the distance from each centre of `source` to `target`, and the nearest element.
 
-    `target` is in Z-order, with at least one segment or triangle. The search is quickest if each
-    short run of `source` lies close together too.
+    The search is quickest if `source` is in Z-order too.
     """
-    scale = 1 / unit_of(target.vertices)
-    tree = _tree(target.z_keys()[0], *target, scale)
+    mesh, links, boxes, scale = target
     squares, found = np.empty(len(source.elements)), np.empty(len(source.elements), np.int32)
     packets = len(squares) // (threads() * _PACKET) + 1
     step = _PACKET * min(max(packets, _FEWEST_PACKETS), _MOST_PACKETS)
@@ -48,61 +42,12 @@ def nearest_elements(source: Mesh, target: Mesh) -> tuple[Floats, Indices]:
     def search(start: int) -> None:
         chunk = slice(start, start + step)
         points = centres(source.vertices, source.elements[chunk])
-        _search(points, *target, scale, *tree, squares[chunk], found[chunk])
+        _search(points, *mesh, scale, links, boxes, squares[chunk], found[chunk])
 
     each(search, range(0, len(squares), step), heavy=True)
     distances = np.sqrt(squares, out=squares)
     distances /= scale
     return distances, found
-
-
-@kernel
-def _tree(keys: Keys, vertices: Floats, elements: Indices, scale: float) -> tuple[Indices, Bounds]:
-    """Return each node's links and box.
-
-    A run of sorted keys is split where their highest bit differs (Lauterbach et al., 2009).
-    A leaf's links are its first element and its last + 1. Another's are its first child and 0.
-    """
-    links = np.empty((2 * len(keys), 2), np.int32)
-    links[0, 0], links[0, 1] = 0, len(keys)
-    node, count = 0, 1
-    while node < count:
-        start, stop = int(links[node, 0]), int(links[node, 1])
-        if stop - start > _LEAF:
-            split = (start + stop) // 2
-            differing = keys[start] ^ keys[stop - 1]
-            if differing:  # find the first key in which the highest differing bit is set
-                below, split = start, stop - 1
-                while split - below > 1:
-                    middle = (below + split) // 2
-                    if keys[middle] ^ keys[start] < keys[middle] ^ keys[stop - 1]:
-                        below = middle
-                    else:
-                        split = middle
-            links[node, 0], links[node, 1] = count, 0
-            links[count, 0], links[count, 1] = start, split
-            links[count + 1, 0], links[count + 1, 1] = split, stop
-            count += 2
-        node += 1
-
-    boxes = np.empty((count, 6), np.float32)
-    for node in range(count - 1, -1, -1):
-        first, stop = links[node, 0], links[node, 1]
-        if stop:
-            low, high = (np.inf, np.inf, np.inf), (-np.inf, -np.inf, -np.inf)
-            for element in range(first, stop):
-                for corner in range(elements.shape[1]):
-                    z, y, x = vector(vertices, elements[element, corner])
-                    low = _least(low[0], z), _least(low[1], y), _least(low[2], x)
-                    high = _most(high[0], z), _most(high[1], y), _most(high[2], x)
-            for axis in range(3):
-                boxes[node, axis] = low[axis] * scale - _PADDING
-                boxes[node, axis + 3] = high[axis] * scale + _PADDING
-        else:
-            for axis in range(3):
-                boxes[node, axis] = min(boxes[first, axis], boxes[first + 1, axis])
-                boxes[node, axis + 3] = max(boxes[first, axis + 3], boxes[first + 1, axis + 3])
-    return links, boxes
 
 
 @kernel
@@ -223,7 +168,7 @@ def _try_element(packet: Floats, frames: Floats, slot: int) -> None:
         aside, above = abs(u - foot), v - height
         down, outside = aside * cos - above * sin, aside * sin + above * cos
         down, outside, length = (u, -v, width) if v < 0 else (down, outside, length)
-        past, outside = down - _least(_most(down, 0.0), length), _most(outside, 0.0)
+        past, outside = down - least(most(down, 0.0), length), most(outside, 0.0)
         square = off * off + outside * outside + past * past
         if square < packet[_LEAST + lane]:
             packet[_LEAST + lane], packet[_ELEMENT + lane] = square, element
@@ -237,17 +182,7 @@ def _box(boxes: Bounds, node: int) -> Box:
 
 @kernel
 def _to_box(x: float, y: float, z: float, box: Box) -> float:
-    x -= _least(_most(x, box[0]), box[3])
-    y -= _least(_most(y, box[1]), box[4])
-    z -= _least(_most(z, box[2]), box[5])
+    x -= least(most(x, box[0]), box[3])
+    y -= least(most(y, box[1]), box[4])
+    z -= least(most(z, box[2]), box[5])
     return x * x + y * y + z * z
-
-
-@kernel
-def _least(a: float, b: float) -> float:
-    return a if a < b else b
-
-
-@kernel
-def _most(a: float, b: float) -> float:
-    return a if a > b else b

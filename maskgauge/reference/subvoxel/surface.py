@@ -4,8 +4,10 @@ import numpy as np
 
 from maskgauge.reference.distances import Floats
 from maskgauge.reference.jit.compiled import kernel
+from maskgauge.reference.jit.vectors import Vector
 from maskgauge.reference.mesh.distances import Surface, boundary_cells
 from maskgauge.reference.mesh.meshes import Mesh, sizes
+from maskgauge.reference.mesh.tree import Tree, in_z_order, tree_of
 from maskgauge.reference.subvoxel.estimate import estimate
 from maskgauge.reference.voxels.packing import Bits, Indices
 
@@ -15,26 +17,30 @@ _FEW_ELEMENTS = 8192
 def estimated(mask: Bits, spacing: tuple[float, ...]) -> Surface:
     """Return the ``subvoxel`` surface of a mask that is not empty."""
     boundary_cells(mask)
-    mesh = estimate(mask, spacing).in_z_order()
+    mesh = estimate(mask, spacing)
     np.multiply(mesh.vertices, (0.0, *spacing)[-3:], out=mesh.vertices)
-    return _sampled(mesh, mask.ndim)
+    steps = spacing[0], spacing[-2], spacing[-1]
+    tree = tree_of(mesh, steps)
+    del mesh  # its elements are as large as the tree's
+    return _sampled(tree, steps, mask.ndim)
 
 
-def _sampled(mesh: Mesh, ndim: int) -> Surface:
+def _sampled(tree: Tree, steps: Vector, ndim: int) -> Surface:
     """Measure a mesh at its vertices, so that corners count.
 
     Few vertices sample a share or a percentile coarsely, so a small mesh is measured at its
     elements' centres too, with the weights that integrate a quadratic exactly.
     """
+    mesh = tree.mesh
     areas = sizes(*mesh)
     shares = _at_vertices(areas, mesh.elements, len(mesh.vertices))
-    alone = Mesh(mesh.vertices, np.arange(len(shares), dtype=np.int32)[:, None]).in_z_order()
+    alone = in_z_order(Mesh(mesh.vertices, np.arange(len(shares), dtype=np.int32)[:, None]), steps)
     shares = shares[alone.elements[:, 0]] / ndim
     if len(areas) > _FEW_ELEMENTS:
-        return Surface(mesh=mesh, points=alone, sizes=shares)
+        return Surface(tree=tree, points=alone, sizes=shares)
     both = np.concatenate([mesh.elements, alone.elements.repeat(ndim, axis=1)])
     weights = np.concatenate([ndim * areas, shares]) / (ndim + 1)
-    return Surface(mesh=mesh, points=Mesh(mesh.vertices, both), sizes=weights)
+    return Surface(tree=tree, points=Mesh(mesh.vertices, both), sizes=weights)
 
 
 @kernel

@@ -10,6 +10,7 @@ from skimage.measure import find_contours, marching_cubes
 import maskgauge as mg
 from maskgauge.reference.mesh.meshes import Mesh
 from maskgauge.reference.mesh.nearest import nearest_elements
+from maskgauge.reference.mesh.tree import tree_of
 from maskgauge.shapes import FAMILIES, Case, random_case
 
 METRICS = ["hd", "hd95", "assd", "masd", "nsd@1.317"]
@@ -48,7 +49,7 @@ def whole_mesh(mask, spacing):
 def as_mesh(corners):
     count, each, ndim = corners.shape
     vertices = np.pad(corners.reshape(-1, ndim), [(0, 0), (3 - ndim, 0)])
-    return Mesh(vertices, np.arange(count * each, dtype=np.int32).reshape(-1, each)).in_z_order()
+    return Mesh(vertices, np.arange(count * each, dtype=np.int32).reshape(-1, each))
 
 
 def random_pair(seed, ndim):
@@ -68,12 +69,15 @@ def test_the_search_finds_the_nearest_element(ndim, scale):
     corners[10:15, -1] = (corners[10:15, 0] + corners[10:15, 1]) / 2  # a flat triangle
     corners[15:25] = corners[15]  # copies
     points = rng.normal(size=(5000, ndim)) * rng.choice([1, 5, 500], (5000, 1))
-    source, target = as_mesh(points[:, None] * scale), as_mesh(corners * scale)
+    source, target = (
+        as_mesh(points[:, None] * scale),
+        tree_of(as_mesh(corners * scale), (float(scale),) * 3),
+    )
     distances, nearest = nearest_elements(source, target)
     points = points[source.elements[:, 0]]
     np.testing.assert_allclose(distances / scale, to_all(points, corners), rtol=1e-9, atol=1e-12)
     for point, element, distance in zip(points[:50], nearest, distances / scale, strict=False):
-        end = target.closest_point(np.append(0, point)[-3:] * scale, element)[-ndim:] / scale
+        end = target.mesh.closest_point(np.append(0, point)[-3:] * scale, element)[-ndim:] / scale
         assert np.linalg.norm(end - point) == pytest.approx(distance, rel=1e-9)
 
 
