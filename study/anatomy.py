@@ -242,7 +242,8 @@ def _shares(folder: Path) -> list[Table]:
             f"{', '.join(_COMPARED)}. The best library is chosen afterwards for each cell. "
             "Without is the worst cell's share without its worst shape.",
             f"The tuning of subvoxel saw none of these scans or models. Of scan {TUNING_SCAN} "
-            f"it saw {', '.join(TUNING_ORGANS)}; unseen organs are all the others.",
+            f"it saw {', '.join(TUNING_ORGANS)}; unseen organs are all the others. It also saw "
+            "models' outputs on other body parts.",
         ),
         _table(
             "anatomy-cells",
@@ -322,9 +323,15 @@ def findings(folder: Path) -> list[str]:
     cells = [
         found for key, own in _groups(folder).items() if key[0] in _SOURCES for *_, found in own
     ]
-    large = [
-        _summary(_among(folder, size="larger"), name, "hd")["bias"]
-        for name in ("subvoxel", "meshmetrics")
+    larger = _among(folder, source="raters", size="larger")
+    alike = larger["subvoxel hd"].corr(larger["meshmetrics hd"])
+    thin = _among(folder, source="raters", size="thin")
+    grid, metric, best, _ = max(_groups(folder)["raters", "thin"], key=lambda c: c[3]["ratio"])
+    worst = _errors(thin[thin.grid == grid], _conventions(metric), metric)
+    others = worst.drop(["subvoxel", best]) / worst[best]
+    beside_the_mesh = [
+        _summary(thin[thin.grid == grid], "meshmetrics", metric)["ratio"]
+        for grid, metric in product(GRIDS, _COMPARED)
     ]
     return [
         f"At 2.5 mm slices, HD95 on a parotid is off by {span(parotids)}.",
@@ -335,12 +342,16 @@ def findings(folder: Path) -> list[str]:
         f"{sum(each['ratio_high'] < 1 for each in cells)} of {len(cells)} cells, and farther in "
         f"{sum(each['ratio_low'] > 1 for each in cells)}.",
         "HD resists: it is decided by one tip or groove, which may fall between the voxel "
-        f"centres. On the larger organs its bias is {large[0]:+.2f} mm under subvoxel and "
-        f"{large[1]:+.2f} mm under meshmetrics.",
+        f"centres. On the raters' larger organs, the errors of subvoxel and of meshmetrics have a "
+        f"correlation of {alike:.2f}, so much of each is the raster's.",
         "Thin organs resist because each mask loses other parts, which lengthens the distances. "
         "The plain mesh gives exactly 0 wherever two masks agree, which offsets that, and a fitted "
         f"boundary does not: at 5 mm slices ASSD's bias is {plain:+.2f} mm under meshmetrics and "
-        f"{ours:+.2f} mm under subvoxel. Subvoxel also swells an organ of a few voxels.",
+        f"{ours:+.2f} mm under subvoxel.",
+        f"The raters' worst thin cell is {metric} at {grid}, where {best} is best and every other "
+        f"library is at least {others.min():.1f} times as far off. Beside meshmetrics alone, "
+        f"subvoxel's share on those organs is {np.median(beside_the_mesh):.2f} at the median and "
+        f"{max(beside_the_mesh):.2f} at worst.",
     ]
 
 

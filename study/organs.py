@@ -21,7 +21,7 @@ GRIDS = {
 }
 METRICS = [mg.Metric.parse(name) for name in ("hd", "hd95", "assd", "nsd@1", "masd", "dice")]
 THIN_MM = 7.0  # an organ is thin if its mean chord is shorter
-# All that the tuning of subvoxel sees. The study leaves this scan out.
+# What the tuning of subvoxel sees of the raters. The study leaves this scan out.
 TUNING_SCAN = "0522c0017"
 TUNING_ORGANS = ("Parotid", "Orbit", "Optic-Nerve", "Lens", "Cochlea")
 
@@ -83,10 +83,15 @@ def models() -> Iterator[Pair]:
                 yield Pair("models", f"{name}/{seed}", organ, mesh, other)
 
 
+def true_values(reference: Mesh, prediction: Mesh) -> list[TrueValue]:
+    """Return `METRICS`, to 0.01 mm or 0.01."""
+    truth = Truth((reference, prediction), voxel=1, image=np.inf, tolerance=0.002)
+    return [truth.value(metric, "boundary") for metric in METRICS]
+
+
 def sampled(pair: Pair) -> Sampled:
-    """Find a pair's true values, to 0.01 mm or 0.01, and rasterize it on each of `GRIDS`."""
+    """Find a pair's true values, and rasterize it on each of `GRIDS`."""
     source, name, organ, *meshes = pair
-    truth = Truth((pair.reference, pair.prediction), voxel=1, image=np.inf, tolerance=0.002)
     turns = int(np.clip(_AREA // pair.reference.area, 1, _MOST_TURNS))
     masks = [
         (grid, turned_case(f"{name} {grid}", *meshes, spacing=spacing, seed=seed).pair)
@@ -94,6 +99,6 @@ def sampled(pair: Pair) -> Sampled:
         for seed in range(turns)
     ]
     kept = [(grid, own) for grid, own in masks if own.reference.any() and own.prediction.any()]
-    truths = [truth.value(metric, "boundary") for metric in METRICS]
+    truths = true_values(*meshes)
     chord = 4 * pair.reference.volume / pair.reference.area
     return Sampled(source, name, organ, chord, truths, kept, len(masks) - len(kept))

@@ -23,12 +23,12 @@ from study.unseen import UNSEEN, unseen_case
 TITLE = "Subvoxel beside the best library"
 
 METRICS = ("hd", "hd95", "assd", "masd", "nsd@1", "nsd@2")
-SEEDS = {2: range(80_000, 80_300), 3: range(80_000, 80_100)}
+SEEDS = {2: range(90_000, 90_300), 3: range(90_000, 90_100)}
 BOOTSTRAP = "Intervals are 95%, from 2,000 bootstrap resamples of the pairs."
 _RESAMPLES = 2000
 _DEVELOPMENT = (
-    "The estimator's constants were chosen on seeds below 40 of ball, ellipsoid, box and "
-    "capsule, and on five organs of one scan. "
+    "The estimator's constants were chosen on seeds below 200 of ball, ellipsoid, box and "
+    "capsule, and on anatomy. "
     "It never saw these seeds, nor shell and island, which are made of balls. "
     "Bean (a bent tube) and lens (two caps with a sharp rim) played no part in it."
 )

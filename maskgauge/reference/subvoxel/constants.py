@@ -4,53 +4,49 @@ from typing import NamedTuple
 
 
 class Tuned(NamedTuple):
-    """How patches fit and vote. ``python -m study.tuning`` finds these, and says on what.
+    """How the mesh relaxes, and how patches fit and vote. ``python -m study.tuning`` finds these.
 
     Attributes
     ----------
+    rigidity
+        What even bending counts for in the relaxed mesh, beside the pull to the middles.
+    give
+        Each side of a contour counts as at least this long, so that close vertices make no kink.
+    fullness
+        The curvature that a contour seeks, over the mean nearby. Above 1 it restores lost tips.
+    thin
+        At this radius of curvature the rigidity is halved, so a thin part keeps the plain mesh.
     margin
-        The hinge's margin, times the number of crossings for each term of the polynomial.
+        The hinge's margin, times the patch's number of crossings.
     centring, stiffness
-        The pull through the crossings' middles, and the penalty on curvature.
-    slack, limit
-        A patch's misfit is its summed squared misses, in units of `slack` margins. Past `limit`
-        it stops growing.
-    fallback, power, harshness
-        Its vote is ``(area / fallback) ** power / (1 + misfit) ** harshness``. A voxel's own
-        face has a vote of 1.
-    openness
-        That vote is multiplied by this power of how far its faces look one way. So a patch that
-        wraps round a thin part loses to the faces.
+        A patch's pull through the crossings' middles, and its penalty on curvature.
+    fallback, power, slack, harshness
+        Its vote is ``(bends / fallback) ** power / (1 + misfit / slack) ** harshness``, where
+        the misfit is its summed squared misses, in margins. The relaxed mesh has a vote of 1.
     shyness
         How far its vote falls at a crossing that it misses.
-    sphere_worth, plane_worth
-        What an area counts for in the vote of a sphere, and of a plane.
-    plane_margin, plane_power
-        A plane's `margin` and `power`.
     reach
         A plane grows only over crossings that it misses by fewer margins than this, so that it
         stops at a crease and spreads along it.
     trim
         The weight of a neighbour's surface, at a crossing whose own has run through it.
     bulge
-        Where no patch votes, a hub lies off the plain mesh by this many times the way to where
-        the voxels' faces meet.
+        Where no patch votes, a hub goes towards the meeting of its ring's tangent planes, by this
+        times the curvature nearby.
     """
 
+    rigidity: float
+    give: float
+    fullness: float
+    thin: float
     margin: float
     centring: float
     stiffness: float
-    slack: float
-    limit: float
     fallback: float
     power: float
+    slack: float
     harshness: float
-    openness: float
     shyness: float
-    sphere_worth: float
-    plane_worth: float
-    plane_margin: float
-    plane_power: float
     reach: float
     trim: float
     bulge: float
@@ -61,34 +57,34 @@ class Sizes(NamedTuple):
 
     Attributes
     ----------
-    first_quadric, first_other
-        The crossings that a quadric starts with, and a plane or a sphere.
-    growth, largest
-        Each size is so many times the one before, up to this one.
+    first, growth, largest
+        The crossings that a patch starts with, the factor by which it grows, and the most.
+    limit
+        The misfit at which it stops growing.
     cover
         About how many patches of one kind and size overlap.
     """
 
-    first_quadric: float
-    first_other: float
+    first: float
     growth: float
     largest: float
+    limit: float
     cover: float
 
 
 TUNED = {
     2: Tuned(
-        margin=1.19, centring=1.05, stiffness=0.417, slack=0.096, limit=9.32, fallback=0.802,
-        power=5.49, harshness=3.13, openness=0.0668, shyness=9.55, sphere_worth=1.56,
-        plane_worth=1.05, plane_margin=1.41, plane_power=7.06, reach=2.45, trim=1.95, bulge=0.608,
+        rigidity=170.0, give=1.82, fullness=0.968, thin=8.9, margin=6.38, centring=2.16,
+        stiffness=0.663, fallback=4.16, power=2.94, slack=0.0247, harshness=0.626, shyness=32.2,
+        reach=1.88, trim=1.75, bulge=1.66,
     ),
     3: Tuned(
-        margin=1.38, centring=3.58, stiffness=0.372, slack=0.982, limit=2.22, fallback=2.15,
-        power=3.16, harshness=1.19, openness=0.573, shyness=26.3, sphere_worth=1.61,
-        plane_worth=0.0681, plane_margin=3.44, plane_power=6.44, reach=1.08, trim=12.2, bulge=1.51,
+        rigidity=43.8, give=1.48, fullness=1.22, thin=46.6, margin=18.2, centring=2.58,
+        stiffness=0.745, fallback=280.0, power=3.2, slack=0.08, harshness=1.17, shyness=30.5,
+        reach=0.554, trim=18.8, bulge=2.05,
     ),
 }  # fmt: skip
 SIZES = {
-    2: Sizes(first_quadric=4.5, first_other=5.0, growth=1.5, largest=130.0, cover=10.0),
-    3: Sizes(first_quadric=16.0, first_other=64.0, growth=2.7, largest=500.0, cover=3.5),
+    2: Sizes(first=8.0, growth=1.5, largest=130.0, limit=0.09, cover=10.0),
+    3: Sizes(first=130.0, growth=3.2, largest=500.0, limit=2.0, cover=5.0),
 }

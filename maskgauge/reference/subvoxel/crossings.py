@@ -20,7 +20,9 @@ Places = NDArray[np.int64]
 Halves = NDArray[Any]  # multiples of a half, in single precision, which holds them exactly
 Graph = tuple[Halves, Bytes, Indices]
 
+INSIDE = 0.49  # how far, in voxels, a vertex may be from the middle of its crossing or cell
 _FLAT, _CONVEX, _CONCAVE = range(3)
+_LEG = 3  # the fewest flat faces on each side of a crease
 _HALF = np.float32(0.5)
 
 
@@ -38,6 +40,8 @@ class Crossings:
         The crossing beyond each side of the face, (n, 2) in an image and (n, 4) in a volume.
     bends
         0 where that neighbour continues the face's plane, 1 round an edge and 2 in a groove.
+    creases
+        Whether that bend is a sharp edge along the axes, and no step of a smooth surface.
     rings
         The ring at each corner of the face, in order round it. A ring is the crossings that
         marching squares or cubes would join in one segment or polygon.
@@ -49,6 +53,7 @@ class Crossings:
     outward: Bytes
     neighbours: Indices
     bends: Bytes
+    creases: NDArray[np.bool_]
     rings: Indices
     cells: Halves
     ndim: int
@@ -84,6 +89,7 @@ def crossings(mask: Bits) -> Crossings:
         outward=outward,
         neighbours=neighbours,
         bends=bends,
+        creases=_creases(neighbours, bends),
         rings=rings.reshape(neighbours.shape),
         cells=middles[leader] + diagonals.astype(np.int8)[direction[leader], corner] * _HALF,
         ndim=mask.ndim,
@@ -133,6 +139,26 @@ def _joined(
                 other * count + (back[direction, side, bend] - count // 4) % count
             )
     return neighbours, bends, following
+
+
+@kernel
+def _creases(neighbours: Indices, bends: Bytes) -> NDArray[np.bool_]:
+    """Where a smooth surface makes a step, the tread or the riser is short. At a crease neither."""
+    count, sides = bends.shape
+    long, creases = bends > 0, np.zeros(bends.shape, np.bool_)
+    for own in range(count):
+        for side in range(sides):
+            behind, away = own, (side + sides // 2) % sides
+            for _ in range(_LEG - 1):
+                long[own, side] &= bends[behind, away] == 0
+                behind = neighbours[behind, away]
+    for own in range(count):
+        for side in range(sides):
+            if long[own, side]:
+                other = neighbours[own, side]
+                for back in range(sides):
+                    creases[own, side] |= neighbours[other, back] == own and long[other, back]
+    return creases
 
 
 @kernel

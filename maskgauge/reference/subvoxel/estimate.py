@@ -14,11 +14,11 @@ from maskgauge.reference.jit.compiled import kernel
 from maskgauge.reference.jit.vectors import Vector, along, dot, minus, vector
 from maskgauge.reference.mesh.meshes import Mesh
 from maskgauge.reference.subvoxel.constants import TUNED
-from maskgauge.reference.subvoxel.crossings import Bytes, Crossings, Graph, crossings
-from maskgauge.reference.subvoxel.hubs import INSIDE, hold, meetings
+from maskgauge.reference.subvoxel.crossings import INSIDE, Bytes, Crossings, Graph, crossings
+from maskgauge.reference.subvoxel.hubs import hold, meetings
 from maskgauge.reference.subvoxel.patches import local_surfaces
 from maskgauge.reference.subvoxel.quadrics import (
-    DOUBT,
+    BELIEF,
     TERMS,
     WIDTH,
     add_vote,
@@ -75,7 +75,7 @@ def _on_the_fits(found: Crossings, steps: Vector) -> tuple[Floats, Floats]:
         )
         fits[max(start - run, 0) : start], waiting = waiting, trimmed
     roots = _roots(fits, found.outward, steps)
-    return roots, meetings(found.rings, len(found.cells), fits, roots, graph, steps, tuned.bulge)
+    return roots, meetings(found.rings, len(found.cells), fits, roots, graph, steps)
 
 
 @kernel
@@ -112,5 +112,5 @@ def _trimmed(
             add_vote(trimmed, row, fits, other, gap, trim * min(max(overshoot, 0.0), 1.0))
         for term in range(TERMS):
             trimmed[row, term] /= trimmed[row, TERMS]
-        trimmed[row, DOUBT] = fits[own, DOUBT]
+        trimmed[row, BELIEF] = fits[own, BELIEF]
     return trimmed

@@ -2,8 +2,7 @@
 
 The cost is a squared hinge, which acts on the centres within a margin of the surface, plus a
 pull through the crossings' middles and a penalty on curvature. It is convex, and Newton's method
-ends when the same centres stay within the margin, or after a few steps. A volume's first quadrics
-are many and small, and are fitted by the pull alone.
+ends when the same centres stay within the margin, or after a few steps.
 """
 
 from maskgauge.reference.distances import Floats
@@ -86,8 +85,7 @@ def fit(
         scratch[i, _HOLD] = scratch[_FLUX, i]
         flux += scratch[_FLUX, i] * fits[patch, i]
 
-    last = 0 if fresh and terms == TERMS else _MOST_STEPS
-    for step in range(last + 1):
+    for step in range(_MOST_STEPS + 1):
         if step or fresh:
             _solve(scratch, terms, flux, fits, patch)
         function = quadric(fits, patch)
@@ -95,7 +93,7 @@ def fit(
             table[CLEAR, member], table[CLEAR + 1, member] = clearances(
                 function, column(table, PLACE, member), column(table, HALF, member)
             )
-        if step == last:
+        if step == _MOST_STEPS:
             break
         changed = step == 0
         for end in range(2):

@@ -8,11 +8,10 @@ from numpy.typing import NDArray
 from maskgauge.reference.distances import Floats
 from maskgauge.reference.jit.compiled import kernel
 from maskgauge.reference.jit.vectors import Vector, along, cross, dot, minus, vector
-from maskgauge.reference.subvoxel.crossings import Crossings, Graph
-from maskgauge.reference.subvoxel.quadrics import DOUBT, evaluate, quadric, scaled
+from maskgauge.reference.subvoxel.crossings import INSIDE, Crossings, Graph
+from maskgauge.reference.subvoxel.quadrics import BELIEF, evaluate, quadric, scaled
 from maskgauge.reference.voxels.packing import Indices
 
-INSIDE = 0.49  # how far, in voxels, a vertex may be from the middle of its crossing or cell
 _OUTSIDE = 1.43  # the same for a corner that reaches between the centres into the next cell
 _STAY, _DAMPING = 0.003, 0.008  # the pull towards a ring's mean, and against each step
 _FARTHEST_SQUARED, _NEAR_SQUARED = 2.0, 0.12  # of a meeting that is believed: by ring, and at least
@@ -27,7 +26,6 @@ def meetings(
     roots: Floats,
     graph: Graph,
     steps: Vector,
-    bulge: float,
 ) -> Floats:
     """Return the point nearest to the surfaces of each ring's crossings, and to their mean.
 
@@ -44,13 +42,13 @@ def meetings(
             sizes[ring] += 1
     meetings = np.zeros((count, 3))
     for ring in range(count):
-        size, mean, width, doubt, shift = sizes[ring], zero, 0.0, 0.0, zero
+        size, mean, width, belief, shift = sizes[ring], zero, 0.0, 0.0, zero
         for member in range(size):
             own = members[ring, member]
             mean = along(
                 mean, along(vector(middles, own), vector(outward, own), roots[own]), 1 / size
             )
-            doubt += fits[own, DOUBT] / size
+            belief += fits[own, BELIEF] / size
         for _ in range(2):  # steps of Gauss and Newton's method
             ridge = (_STAY + _DAMPING) * size
             a, b, c = (ridge, 0.0, 0.0), (0.0, ridge, 0.0), (0.0, 0.0, ridge)
@@ -70,7 +68,7 @@ def meetings(
             step = dot(cross(b, c), pull), dot(cross(c, a), pull), dot(cross(a, b), pull)
             shift = along(shift, step, -1 / dot(a, cross(b, c)))
         far = dot(shift, shift) / (_FARTHEST_SQUARED * width + _NEAR_SQUARED)
-        belief = (1 - doubt * (1 - bulge)) / (1 + far**8)
+        belief /= 1 + far**8
         for axis in range(3):
             meetings[ring, axis] = mean[axis] + belief * shift[axis] / steps[axis]
     return meetings

@@ -1,8 +1,9 @@
 """The boundary near each crossing, as a blend of the simple surfaces that explain the mask there.
 
-A patch is a plane, a sphere or a general quadric, fitted to part the foreground centres of some
+A patch is a plane or a quadric, fitted to part the foreground centres of some
 connected crossings from their background centres. It grows for as long as it nearly does so. At
-each size it votes for its surface at its crossings, and large patches outvote small ones.
+each size it votes for its surface at its crossings, and one that explains many steps of the
+staircase outvotes the rest. Where none does, as on most anatomy, the relaxed mesh stands.
 """
 
 import math
@@ -27,9 +28,8 @@ from maskgauge.reference.subvoxel.fitting import (
     fit,
 )
 from maskgauge.reference.subvoxel.quadrics import (
-    DOUBT,
+    BELIEF,
     PLANE,
-    SPHERE,
     TERMS,
     WIDTH,
     add_vote,
@@ -37,6 +37,7 @@ from maskgauge.reference.subvoxel.quadrics import (
     quadric,
     scaled,
 )
+from maskgauge.reference.subvoxel.relaxing import relaxed
 from maskgauge.reference.voxels.packing import Indices
 
 Hashes = NDArray[np.uint64]
@@ -44,7 +45,6 @@ Numbers = NDArray[np.uint32]  # unsigned, which spares Numba a test of each inde
 
 _WIDEST_MARGIN = 0.47
 _LEAST_VOTE = 0.25
-_CLOSED = 1e-12  # faces that look one way less than this cancel, but for rounding
 _LEAST_FILL = 0.77  # a patch with a smaller share of its size has run out of boundary
 
 
@@ -52,24 +52,23 @@ def local_surfaces(found: Crossings, steps: Vector, tuned: Tuned) -> Floats:
     """Return each crossing's surface, as a polynomial about its middle that is negative inside.
 
     `steps` are a voxel's sides. Near the surface, the polynomial is close to the distance from it.
-    Its place `DOUBT` is the share of the vote that the voxel's own face has.
+    Its `BELIEF` is the mean of the votes': the relaxed mesh has its own, and a patch has 1.
     """
-    ndim, graph = found.ndim, found.graph
+    # A smooth patch gets no credit for a crease.
+    ndim, around = found.ndim, (found.graph, (found.bends > 0) & ~found.creases)
     sizes, ranks = SIZES[ndim], _ranks(found.bends, found.neighbours)
-    votes = np.zeros((len(ranks), WIDTH))
-    votes[:, 1:PLANE], votes[:, TERMS] = found.outward, 1
-    for terms in (PLANE, SPHERE, 3 * ndim + 1):
-        seeds, fits = np.flatnonzero(ranks), None
-        size = sizes.first_quadric if terms > SPHERE else sizes.first_other
+    votes = relaxed(found, steps, tuned)
+    for terms in PLANE, 3 * ndim + 1:
+        seeds, fits, size = np.flatnonzero(ranks), None, sizes.first
         while size <= sizes.largest and len(seeds):
             apart = int((size / sizes.cover / 2) ** (1 / (ndim - 1)))
             kept, fresh = _foremost(seeds, ranks, found.neighbours, apart), fits is None
             seeds, fits = seeds[kept], np.zeros((kept.sum(), WIDTH)) if fits is None else fits[kept]
-            kept = _grow(seeds, fits, terms, size, fresh, tuned, graph, steps, votes)
+            kept = _grow(seeds, fits, terms, size, sizes.limit, fresh, tuned, around, steps, votes)
             seeds, fits, size = seeds[kept], fits[kept], size * sizes.growth
     total = votes[:, TERMS].copy()
+    votes[:, BELIEF] += total - 1
     votes /= total[:, None]
-    votes[:, DOUBT] = 1 / total
     return votes
 
 
@@ -126,9 +125,10 @@ def _grow(
     fits: Floats,
     terms: int,
     size: float,
+    limit: float,
     fresh: bool,
     tuned: Tuned,
-    graph: Graph,
+    around: tuple[Graph, NDArray[np.bool_]],
     steps: Vector,
     votes: Floats,
 ) -> NDArray[np.bool_]:
@@ -136,20 +136,17 @@ def _grow(
 
     A fit is scaled to a slope of 1, so that its misses are lengths and its vote can be averaged.
     """
+    graph, bends = around
     room = 4 * int(size) + 8  # the last layer has at most three crossings for each before it
     members, seen = np.zeros(room, np.uint32), np.zeros(len(votes), np.uint32)
     table, scratch = np.zeros((TABLE_ROWS, room)), np.zeros((SCRATCH_ROWS, WIDTH))
     alive = np.zeros(len(seeds), np.bool_)
-    worth, wide, power = tuned.sphere_worth if terms == SPHERE else 1.0, tuned.margin, tuned.power
-    if terms == PLANE:
-        worth, wide, power = tuned.plane_worth, tuned.plane_margin, tuned.plane_power
-    reach = tuned.reach * wide * terms / size if terms == PLANE and not fresh else np.inf
+    reach = tuned.reach * tuned.margin / size if terms == PLANE and not fresh else np.inf
     for patch in range(len(seeds)):
         members[0] = seeds[patch]
         count = _gather(members, size, fits, patch, reach, graph, steps, seen, table)
-        area, spread, one_way = _outline(table, count)
-        margin = min(wide * terms / count, _WIDEST_MARGIN)
-        stiffness = tuned.stiffness * spread
+        margin = min(tuned.margin / count, _WIDEST_MARGIN)
+        stiffness = tuned.stiffness * _spread(table, count)
         fit(fits, patch, terms, table, count, margin, tuned.centring, stiffness, fresh, scratch)
 
         function, slope, misfit = quadric(fits, patch), 0.0, 0.0
@@ -160,10 +157,14 @@ def _grow(
             continue
         for term in range(terms):
             fits[patch, term] /= math.sqrt(slope)
-        misfit /= slope * (tuned.slack * margin) ** 2
-        alive[patch] = misfit < tuned.limit and count > _LEAST_FILL * size
-        vote = (worth * area / tuned.fallback) ** power / (1 + misfit) ** tuned.harshness
-        vote *= max(one_way, _CLOSED) ** tuned.openness
+        misfit /= slope * margin**2
+        alive[patch] = misfit < limit and count > _LEAST_FILL * size
+        evidence = 0
+        for member in range(count):
+            for side in range(bends.shape[1]):
+                evidence += bends[members[member], side]
+        vote = (evidence / tuned.fallback) ** tuned.power
+        vote /= (1 + misfit / tuned.slack) ** tuned.harshness
         if vote > _LEAST_VOTE:
             for member in range(count):
                 shy = 1 + tuned.shyness / margin**2 * _miss(table, member)
@@ -210,15 +211,13 @@ def _gather(
 
 
 @kernel
-def _outline(table: Floats, count: int) -> tuple[float, float, float]:
-    """Return a patch's area, its places' variance, and how far its faces look one way, up to 1."""
-    area, squares, total, facing = 0.0, 0.0, (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)
+def _spread(table: Floats, count: int) -> float:
+    """Return the variance of a patch's places."""
+    squares, total = 0.0, (0.0, 0.0, 0.0)
     for member in range(count):
-        place, half = column(table, PLACE, member), column(table, HALF, member)
+        place = column(table, PLACE, member)
         squares, total = squares + dot(place, place), along(total, place, 1.0)
-        face = 0.5 / abs(half[0] + half[1] + half[2])
-        area, facing = area + face, along(facing, half, 2 * face * face)
-    return area, (squares - dot(total, total) / count) / count + 0.1, dot(facing, facing) / area**2
+    return (squares - dot(total, total) / count) / count + 0.1
 
 
 @kernel

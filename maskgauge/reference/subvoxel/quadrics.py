@@ -12,7 +12,8 @@ from maskgauge.reference.jit.instructions import ROW
 from maskgauge.reference.jit.vectors import Vector, along, dot
 
 PLANE, SPHERE, TERMS = 4, 5, 10
-DOUBT, WIDTH = TERMS + 1, ROW  # a row has two places more than terms
+# After its terms, a row has its vote, and how far a hub should follow it to where surfaces meet.
+BELIEF, WIDTH = TERMS + 1, ROW
 _PER_ROOT3 = 1 / math.sqrt(3)
 
 # The constant, the gradient at the origin, and the three rows of the quadratic part.

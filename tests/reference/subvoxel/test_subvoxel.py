@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from scipy import ndimage
+from skimage.measure import marching_cubes, mesh_surface_area
 
 import maskgauge as mg
 from maskgauge.core.pair import MaskPair
@@ -209,6 +210,28 @@ def test_terraces_of_thick_slices_are_not_taken_for_planes():
         for name in ("subvoxel", "meshmetrics")
     }
     assert errors["subvoxel"] < errors["meshmetrics"] / 3
+
+
+@pytest.mark.parametrize("spacing", SPACINGS[:2])
+@pytest.mark.parametrize("sides", [(3, 4, 5), (20, 30, 9), (6, 40)])
+def test_a_block_along_the_axes_is_recovered_whole(sides, spacing):
+    vertices = boundary(np.ones(sides, bool), spacing[-len(sides) :]).reshape(-1, len(sides))
+    outside = np.abs(vertices - np.subtract(sides, 1) / 2) - np.divide(sides, 2)
+    np.testing.assert_allclose(outside.max(axis=1), 0, atol=0.05)
+    assert outside.min(axis=1).max() > -0.05  # a corner
+
+
+def test_masks_that_nearly_agree_are_not_pushed_apart():
+    """A shell between two level sets has a known mean thickness: its volume over its area."""
+    errors = []
+    for seed in range(4):
+        axes = np.ogrid[-24:25, -24:25, -24:25]
+        lumps = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=(49,) * 3), 3)
+        field = np.sqrt(sum(axis**2 for axis in axes)) + 1.5 * lumps / lumps.std()
+        inner, outer = (field < level for level in (16, 16.1))
+        area = mesh_surface_area(*marching_cubes(field, 16.05)[:2])
+        errors.append(values(inner, outer, None, ["assd"])[0] * area / (outer ^ inner).sum() - 1)
+    assert abs(np.mean(errors)) < 0.1
 
 
 def test_a_thread_of_voxels_keeps_the_plain_meshs_vertices():
