@@ -39,6 +39,10 @@ def hearts(folder: Path, count: int) -> list[Path]:
     return roots
 
 
+def in_python(roots: list[Path], workers: int) -> str:
+    return str(mg.score(roots[0], roots[1], workers=workers))
+
+
 def serial_share(roots: list[Path]) -> float:
     """Return the calling thread's share of a job's CPU time, in percent. No worker shares it."""
     mg.score(roots[0], roots[1])
@@ -53,9 +57,9 @@ def main(
         Path, typer.Argument(envvar="MASKGAUGE_DATA", help="The folder that holds headneck/.")
     ],
     pairs: Annotated[int, typer.Option(help="How many pairs of PNG files.")] = 3000,
-    rounds: int = 3,
+    rounds: int = 5,
 ) -> None:
-    """Time the whole command under each number of workers."""
+    """Time the command and `mg.score` under each number of workers."""
     compileall.compile_dir(Path(mg.__file__).parent, quiet=1)  # as pip does at install
     raters = [data / "headneck" / rater for rater in ("oncologist", "radiographer")]
     counts = sorted({1, 2, min(4, cores()), 16})
@@ -66,26 +70,35 @@ def main(
             "378 CT pairs": copies(raters, Path(folder, "ct"), 6),
         }
         for name, roots in jobs.items():
-            command = partial(python, "-m", "maskgauge", "score", *roots, "--workers")
-            laps = race([partial(command, count) for count in counts], rounds)
-            if len({lap.result for lap in laps}) > 1:
-                raise SystemExit(f"{name}: the output depends on the number of workers")
-            seconds = [lap.seconds for lap in laps]
-            rows.append([name, *seconds, seconds[0] / seconds[1], serial_share(roots)])
+            callers = {
+                "command": partial(python, "-m", "maskgauge", "score", *roots, "--workers"),
+                "Python": partial(in_python, roots),
+            }
+            share = serial_share(roots)
+            for caller, job in callers.items():
+                laps = race([partial(job, count) for count in counts], rounds)
+                if len({lap.result for lap in laps}) > 1:
+                    raise SystemExit(f"{name}: the output depends on the number of workers")
+                seconds = [lap.seconds for lap in laps]
+                rows.append([name, caller, *seconds, seconds[0] / seconds[1], share])
     table = Table(
         label="workers",
-        title="The whole command, by the number of workers",
+        title="A whole scoring, by the number of workers",
         columns=[
             Column(name="job"),
+            Column(name="from"),
             *(Column(name=str(count), unit="s", digits=2) for count in counts),
             Column(name="1 over 2", digits=2),
             Column(name="serial share", unit="%", digits=1),
         ],
         rows=rows,
         notes=[
-            f"Five metrics under three conventions; the best of {rounds} runs, start-up included. "
+            f"Five metrics under three conventions; the best of {rounds} runs. The command's time "
+            "includes its start-up, and it forks its workers. The Python program is running "
+            "already and has threads, so its workers are fresh interpreters. "
             "No more workers run than there are cores. The serial share is the CPU time of the "
-            "thread that pairs the files, collects the results and judges the dataset."
+            "thread that pairs the files, collects the results and judges the dataset. It leaves "
+            "out the unpickling of results, which goes on while the workers run."
         ],
     )
     publish(

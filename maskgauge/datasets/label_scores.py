@@ -10,7 +10,7 @@ from maskgauge.core.errors import InputError
 from maskgauge.core.metric import Metric
 from maskgauge.core.pair import MaskPair
 from maskgauge.datasets.io.image import MILLIMETRES
-from maskgauge.datasets.prepare.sources import Prepared, lengths
+from maskgauge.datasets.prepare.sources import Prepared, axis_order, lengths
 from maskgauge.datasets.records import LabelScore
 from maskgauge.datasets.settings import Settings
 from maskgauge.reference.labels import LabelMap, label_masks, label_measurement
@@ -38,7 +38,7 @@ def label_score(
     for key, metric in settings.metrics_of(label).items():
         if metric.row.unit == "ml" and unit not in MILLIMETRES:
             raise InputError(f"{key} is in ml, which needs a spacing: pass --spacing and --unit")
-    axes, millimetres = "xyz" if ready.grid.xyz else settings.axes, MILLIMETRES.get(unit, 1.0)
+    axes, millimetres = axis_order(ready.grid, settings), MILLIMETRES.get(unit, 1.0)
     maps = ready.maps
     if (rule := settings.slices.get(label, "all")) != "all":
         maps, values = _within_slices(maps, values, settings.ignore, last=rule == "reference"), [1]

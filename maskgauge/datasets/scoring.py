@@ -18,7 +18,7 @@ from maskgauge.datasets.label_scores import how_measured, label_score
 from maskgauge.datasets.prepare.meaning import softness
 from maskgauge.datasets.prepare.numberings import looks_renumbered
 from maskgauge.datasets.prepare.pairing import Task
-from maskgauge.datasets.prepare.sources import File, Prepared, blaming, lengths, prepare
+from maskgauge.datasets.prepare.sources import File, Prepared, axis_order, blaming, lengths, prepare
 from maskgauge.datasets.records import LabelScore, PairScore, Reading, Source
 from maskgauge.datasets.results import Entry, Scores
 from maskgauge.datasets.settings import MERGED, Settings
@@ -152,7 +152,7 @@ class Scorer:
                     MaskPair.of(*masks, spacing),
                     metrics,
                     found.values,
-                    "xyz" if grid.xyz else settings.axes,
+                    axis_order(grid, settings),
                 )
             return replace(found, **more)  # type: ignore[arg-type]
 

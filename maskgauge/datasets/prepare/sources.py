@@ -168,6 +168,11 @@ def lengths(grid: Image, settings: Settings) -> tuple[tuple[float, ...], str]:
     return as_spacing(grid.spacing, grid.array.shape), grid.unit
 
 
+def axis_order(grid: Image, settings: Settings) -> str | None:
+    """Return the order of an image's axes, if its format or the user says."""
+    return "xyz" if grid.xyz else settings.axes
+
+
 @contextmanager
 def blaming(path: object) -> Iterator[None]:
     """Put a file's name on an error."""

@@ -1,9 +1,9 @@
-"""The boundary near each crossing, as a blend of the simple surfaces that explain the mask there.
+"""The boundary near each crossing: the relaxed mesh, or a simple surface that explains the mask.
 
-A patch is a plane or a quadric, fitted to part the foreground centres of some
-connected crossings from their background centres. It grows for as long as it nearly does so. At
-each size it votes for its surface at its crossings, and one that explains many steps of the
-staircase outvotes the rest. Where none does, as on most anatomy, the relaxed mesh stands.
+A patch is a plane or a quadric, fitted to part the foreground centres of some connected crossings
+from their background centres. It grows for as long as it nearly does so. At each size it votes for
+its surface at its crossings, and one that explains many steps of the staircase outvotes the rest.
+Where none does, as on most anatomy, the relaxed mesh stands.
 """
 
 import math

@@ -41,9 +41,10 @@ def relaxed(found: Crossings, steps: Vector, tuned: Tuned) -> Floats:
             roots, _normals(roots, graph, steps), graph, steps, tuned
         )
         _descend(roots, ahead, rows, pulls, neighbours, first, first + count)
-    del rows, pulls  # a large mask's peak of memory is near
+        del rows, pulls  # a large mask's peak of memory is near
     planes = _tangents(roots, _normals(roots, graph, steps), found.outward, steps)
-    planes[:, BELIEF] = np.where(found.creases.any(axis=1), 1, tuned.bulge * np.abs(curvatures))
+    np.abs(tuned.bulge * curvatures, out=planes[:, BELIEF])
+    planes[found.creases.any(axis=1), BELIEF] = 1
     return planes
 
 
