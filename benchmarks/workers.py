@@ -1,9 +1,9 @@
 """Time `score` with one worker, two and sixteen, on many small images and on CT volumes."""
 
 import compileall
-import os
 import tempfile
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -18,6 +18,17 @@ from benchmarks.score import copies, python
 from benchmarks.stopwatch import race
 from maskgauge.core.table import Cell, Column, Table
 from maskgauge.reference.jit.threads import cores
+
+_SHARE_OF_THE_COMMAND = """
+import contextlib, sys
+from benchmarks.workers import serial_share
+from maskgauge.cli.app import main
+sys.argv[1:] = ["score", *sys.argv[1:], "--workers", "1"]
+def command():
+    with contextlib.suppress(SystemExit):
+        main()
+print(serial_share(command))
+"""
 
 
 def hearts(folder: Path, count: int) -> list[Path]:
@@ -43,13 +54,12 @@ def in_python(roots: list[Path], workers: int) -> str:
     return str(mg.score(roots[0], roots[1], workers=workers))
 
 
-def serial_share(roots: list[Path]) -> float:
+def serial_share(job: Callable[[], object]) -> float:
     """Return the calling thread's share of a job's CPU time, in percent. No worker shares it."""
-    mg.score(roots[0], roots[1])
-    before, thread = os.times(), time.thread_time()
-    mg.score(roots[0], roots[1], workers=1)
-    thread = time.thread_time() - thread
-    return 100 * thread / (sum(os.times()[:2]) - sum(before[:2]))
+    job()
+    before, thread = time.process_time(), time.thread_time()
+    job()
+    return 100 * (time.thread_time() - thread) / (time.process_time() - before)
 
 
 def main(
@@ -74,13 +84,16 @@ def main(
                 "command": partial(python, "-m", "maskgauge", "score", *roots, "--workers"),
                 "Python": partial(in_python, roots),
             }
-            share = serial_share(roots)
+            shares = {
+                "command": float(python("-c", _SHARE_OF_THE_COMMAND, *roots).split()[-1]),
+                "Python": serial_share(partial(in_python, roots, 1)),
+            }
             for caller, job in callers.items():
                 laps = race([partial(job, count) for count in counts], rounds)
                 if len({lap.result for lap in laps}) > 1:
                     raise SystemExit(f"{name}: the output depends on the number of workers")
                 seconds = [lap.seconds for lap in laps]
-                rows.append([name, caller, *seconds, seconds[0] / seconds[1], share])
+                rows.append([name, caller, *seconds, seconds[0] / seconds[1], shares[caller]])
     table = Table(
         label="workers",
         title="A whole scoring, by the number of workers",
@@ -97,8 +110,9 @@ def main(
             "includes its start-up, and it forks its workers. The Python program is running "
             "already and has threads, so its workers are fresh interpreters. "
             "No more workers run than there are cores. The serial share is the CPU time of the "
-            "thread that pairs the files, collects the results and judges the dataset. It leaves "
-            "out the unpickling of results, which goes on while the workers run."
+            "thread that pairs the files, collects the results, judges the dataset and "
+            "words the summary. It leaves out start-up, and the unpickling of results, which goes "
+            "on while the workers run. In Python it includes the sweeps of the program's own heap."
         ],
     )
     publish(
