@@ -27,9 +27,11 @@ if start == "fresh":
     threading.Thread(target=time.sleep, args=[600], daemon=True).start()
 own, seen = psutil.Process(), []
 def hold(done, total):
+    if seen:
+        return
     forks = [p for p in own.children() if p.cmdline() == own.cmdline()]
     fresh = [p for p in own.children() if "popen_loky" in str(p.cmdline())]
-    if not seen and (pool := fresh if start == "fresh" else forks):
+    if pool := fresh if start == "fresh" else forks:
         seen.extend(pool)
         print(*(p.pid for p in pool), flush=True)
         if then == "wait":
