@@ -86,7 +86,7 @@ def cliffs(
     return [
         Cliff(convention=name, metric=key, below=found[0], above=found[1])
         for key, metric in metrics.items()
-        if metric.kind == "hd" and (either_side := neighbours(metric))
+        if (either_side := neighbours(metric))
         for name, one in conventions.items()
         if (found := _cliff(either_side, one, measurement.distances(one), _CLIFF_VOXELS * voxel))
     ]

@@ -196,7 +196,7 @@ def readings(pairs: Sequence[PairScore], settings: Settings) -> list[Reading]:
                 threshold_prediction=cut_own,
                 colours=colours and any(file.span for file in files),
                 binary=label * any(value != label for file in files for value in file.values),
-                soft=any(file.soft and is_soft(file, known, settings) for file in uncut),
+                soft=any(is_soft(file, known, settings) for file in uncut),
             )
         )
     return found
