@@ -33,6 +33,7 @@ def hold(done, total):
     fresh = [p for p in own.children() if "popen_loky" in str(p.cmdline())]
     if pool := fresh if start == "fresh" else forks:
         seen.extend(pool)
+        assert done < total
         print(*(p.pid for p in pool), flush=True)
         if then == "wait":
             time.sleep(60)
@@ -101,7 +102,8 @@ def test_a_pool_gives_the_same_scores_even_if_a_worker_is_killed(start, then, tm
     with script(tmp_path, roots, start, then) as process:
         assert process.stdout.readline()
     assert process.returncode == 0
-    assert mg.load_scores(tmp_path / "s.csv").table().rows == mg.score(*roots).table().rows
+    alone = mg.score(*roots, workers=1)
+    assert mg.load_scores(tmp_path / "s.csv").table().rows == alone.table().rows
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
