@@ -40,11 +40,11 @@ def measure(folder: Path) -> None:
     pairs = []
     for pair in result.scores.pairs:
         reference, prediction = (
-            source and replace(source, path=Path(source.path).relative_to(root).as_posix())
+            source and source.replace(path=Path(source.path).relative_to(root).as_posix())
             for source in (pair.reference, pair.prediction)
         )
         assert reference
-        pairs.append(replace(pair, key="", reference=reference, prediction=prediction))
+        pairs.append(pair.replace(key="", reference=reference, prediction=prediction))
     store.save(replace(result.scores, pairs=pairs), folder)
 
 

@@ -17,6 +17,7 @@ from maskgauge.core.outcome import Outcome
 Result = TypeVar("Result")
 
 _SUFFIX = ".jsonl"
+_encoded = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,10 +83,10 @@ class Format:
 
 
 def outcome_to_json(outcome: Outcome) -> Any:
-    """Return a number, ``"NaN"``, ``"inf"`` or ``"-inf"``, or ``{STATUS: REASON}``."""
+    """Return a number, or ``{STATUS: REASON}``."""
     if outcome.status != "value":
         return {outcome.status: outcome.reason}
-    return number_to_json(outcome.value)
+    return float(outcome.value)
 
 
 def outcome_from_json(saved: Any) -> Outcome:
@@ -95,13 +96,22 @@ def outcome_from_json(saved: Any) -> Outcome:
     return Outcome(value=float(saved))
 
 
-def number_to_json(number: float) -> float | str:
-    """Spell NaN and inf as strings, which `float` reads back: JSON has no such numbers."""
-    return float(number) if math.isfinite(number) else Outcome(value=number).kind
-
-
 def _line(record: Any) -> str:
-    return json.dumps(record, separators=(",", ":"), allow_nan=False)
+    try:
+        return _encoded(record)
+    except ValueError:  # Few lines have such a number, and looking for one is the slow part.
+        return _encoded(spelled(record))
+
+
+def spelled(value: Any) -> Any:
+    """Spell NaN and inf as strings, which `float` reads back: JSON has no such numbers."""
+    if isinstance(value, dict):
+        return {key: spelled(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(spelled, value))
+    if isinstance(value, float) and not math.isfinite(value):
+        return Outcome(value=value).kind
+    return value
 
 
 def _lines(file: Path) -> Iterator[str]:

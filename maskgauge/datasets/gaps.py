@@ -73,7 +73,7 @@ def explain(
             steps.append(Step(field="weights", choice="size", value=weighted))
         value = measurement.value(metric, start := reached)
         steps.append(Step(field=field, choice=getattr(reached, field), value=value))
-    return Gap(start=first, end=last, steps=steps)
+    return Gap(start=first, end=last, steps=tuple(steps))
 
 
 def cliffs(
@@ -81,15 +81,15 @@ def cliffs(
     metrics: Mapping[str, Metric],
     conventions: Mapping[str, Convention],
     voxel: float,
-) -> list[Cliff]:
+) -> tuple[Cliff, ...]:
     """Return each percentile whose neighbours are far apart."""
-    return [
+    return tuple(
         Cliff(convention=name, metric=key, below=found[0], above=found[1])
         for key, metric in metrics.items()
         if (either_side := neighbours(metric))
         for name, one in conventions.items()
         if (found := _cliff(either_side, one, measurement.distances(one), _CLIFF_VOXELS * voxel))
-    ]
+    )
 
 
 def _cliff(

@@ -1,7 +1,6 @@
 """Scoring a whole dataset: every pair once, and again the few that the whole reads otherwise."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from itertools import takewhile
 
 from maskgauge.datasets.gaps import Widest
@@ -133,7 +132,7 @@ def _shown(pair: PairScore, shown: Shown) -> PairScore:
         return pair
     wanted = shown.get((pair.method, pair.case, pair.organ), set())
     labels = {
-        label: replace(one, gaps={k: gap for k, gap in one.gaps.items() if (label, k) in wanted})
+        label: one.replace(gaps={k: gap for k, gap in one.gaps.items() if (label, k) in wanted})
         for label, one in pair.labels.items()
     }
-    return replace(pair, labels=labels)
+    return pair.replace(labels=labels)

@@ -1,18 +1,28 @@
 """What is kept of each pair once its voxels are gone."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Self
+
+from msgspec import Struct, field, structs
 
 # The values in which a binary mask's foreground is stored: true, and white in 8 and 16 bits.
 FOREGROUND = (1, 255, 65535)
 WHITES = FOREGROUND[1:]
 
-_NONE: dict[Any, Any] = {}  # One for all, as a large scoring has 100,000s. Nothing adds to it.
+Moves = tuple[tuple[int, int], ...]
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Step:
+class Record(Struct, frozen=True, gc=False, omit_defaults=True):
+    """A value of which a scoring has 100,000s: quick to make, to pickle and to save.
+
+    The garbage collector does not sweep records, so none may be part of a cycle.
+    """
+
+    def replace(self, **changes: Any) -> Self:
+        return structs.replace(self, **changes)
+
+
+class Step(Record, frozen=True):
     """One choice changed, and the value after it."""
 
     field: str
@@ -20,17 +30,15 @@ class Step:
     value: float
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Gap:
+class Gap(Record, frozen=True):
     """The two conventions that disagree most on a value, and the way from one to the other."""
 
     start: str
     end: str
-    steps: Sequence[Step]
+    steps: tuple[Step, ...]
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Cliff:
+class Cliff(Record, frozen=True):
     """A percentile whose neighbours on either side are far apart."""
 
     convention: str
@@ -39,8 +47,7 @@ class Cliff:
     above: float
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class LabelScore:
+class LabelScore(Record, frozen=True):
     """One label of one pair, under the default policy for empty masks.
 
     Attributes
@@ -65,14 +72,14 @@ class LabelScore:
     reference_voxels: int
     prediction_voxels: int
     shared_voxels: int
-    reference_area: float = 0.0
     values: Mapping[str, Mapping[str, float]]
-    gaps: Mapping[str, Gap] = field(default_factory=lambda: _NONE)
-    cliffs: Sequence[Cliff] = ()
-    libraries: Mapping[str, Mapping[str, float | str]] = field(default_factory=lambda: _NONE)
-    expected: Mapping[str, Mapping[str, float]] = field(default_factory=lambda: _NONE)
-    ties: Mapping[str, Sequence[str]] = field(default_factory=lambda: _NONE)
-    without: Mapping[str, Mapping[str, float]] = field(default_factory=lambda: _NONE)
+    reference_area: float = 0
+    gaps: Mapping[str, Gap] = field(default_factory=dict)
+    cliffs: tuple[Cliff, ...] = ()
+    libraries: Mapping[str, dict[str, float | str]] = field(default_factory=dict)
+    expected: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    ties: Mapping[str, list[str]] = field(default_factory=dict)
+    without: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
 
     @property
     def empty_masks(self) -> int:
@@ -83,16 +90,14 @@ class LabelScore:
         return self.expected.get(adapter, {}).get(metric, self.values[adapter][metric])
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Source:
+class Source(Record, frozen=True):
     """An input file. The digest is empty if it could not be read."""
 
     path: str
     sha256: str = ""
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Contents:
+class Contents(Record, frozen=True):
     """What one file holds.
 
     Attributes
@@ -115,29 +120,27 @@ class Contents:
     unsure: bool = False
     uniform: bool = False
     coloured: bool = False
-    span: Sequence[float] = ()
-    values: Sequence[int] = ()
-    names: Mapping[str, int] = field(default_factory=lambda: _NONE)
+    span: tuple[float, ...] = ()
+    values: tuple[int, ...] = ()
+    names: Mapping[str, int] = field(default_factory=dict)
     edge: int | None = None
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Survey:
-    """What a pair shows of the meaning of the dataset's values. `overlaps` finds the lists."""
+class Survey(Record, frozen=True):
+    """What a pair shows of the meaning of the dataset's values. `overlaps` finds the moves."""
 
     reference: Contents
     prediction: Contents | None = None
-    renumbered: Sequence[Sequence[int]] = ()
-    dropped_reference: Sequence[Sequence[int]] = ()
-    dropped_prediction: Sequence[Sequence[int]] = ()
+    renumbered: Moves = ()
+    dropped_reference: Moves = ()
+    dropped_prediction: Moves = ()
 
     @property
     def files(self) -> list[Contents]:
         return [self.reference, self.prediction] if self.prediction else [self.reference]
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Reading:
+class Reading(Record, frozen=True):
     """How a pair's stored values became labels.
 
     Attributes
@@ -157,8 +160,7 @@ class Reading:
     soft: bool = False
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class PairScore:
+class PairScore(Record, frozen=True):
     """One method's prediction of one reference file.
 
     Attributes
@@ -187,15 +189,15 @@ class PairScore:
     frame: int | None = None
     key: str = ""
     error: str = ""
-    shape: Sequence[int] = ()
-    spacing: Sequence[float] = ()
+    shape: tuple[int, ...] = ()
+    spacing: tuple[float, ...] = ()
     unit: str = ""
     unit_assumed: bool = False
-    present: Sequence[int] = ()
+    present: tuple[int, ...] = ()
     ignored_voxels: int = 0
     survey: Survey | None = None
-    reading: Reading = Reading()
-    labels: Mapping[str, LabelScore] = field(default_factory=lambda: _NONE)
+    reading: Reading = field(default_factory=Reading)
+    labels: Mapping[str, LabelScore] = field(default_factory=dict)
 
     @property
     def subject(self) -> str:
@@ -203,8 +205,7 @@ class PairScore:
         return self.case if self.frame is None else self.case.removesuffix(f"[{self.frame}]")
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Effect:
+class Effect(Record, frozen=True):
     """One method's mean under a protocol, and its sound value without one quirk."""
 
     quirk: str

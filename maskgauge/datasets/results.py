@@ -5,7 +5,7 @@ import math
 import operator
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any, Literal
 
@@ -19,7 +19,7 @@ from maskgauge.core.outcome import Library
 from maskgauge.datasets.analysis import Analysis
 from maskgauge.datasets.prepare.alignment import STEP_ROUNDING
 from maskgauge.datasets.prepare.pairing import natural_order
-from maskgauge.datasets.records import FOREGROUND, Effect, LabelScore, PairScore
+from maskgauge.datasets.records import FOREGROUND, Effect, LabelScore, PairScore, Record
 from maskgauge.datasets.settings import MERGED, Settings
 
 Status = Literal["ok", "miss", "false-positive", "both-empty", "error"]
@@ -29,8 +29,7 @@ _MOST_CLASSES = 256
 _MOST_METHODS = 2
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Entry:
+class Entry(Record, frozen=True):
     """One method's result for one label of one case. `score` is None after an error."""
 
     pair: PairScore
@@ -273,8 +272,8 @@ class Scores:
             if pair.error or (pair.unit == self.unit and len(given) < 2):
                 return pair
             if pair.prediction is None:  # Still a miss. An unknown diagonal is an infinite one.
-                known = pair.spacing if pair.unit == self.unit else [math.inf] * len(pair.shape)
-                return replace(pair, spacing=given[0] if given else known)
+                known = pair.spacing if pair.unit == self.unit else (math.inf,) * len(pair.shape)
+                return pair.replace(spacing=given[0] if given else known)
             if pair.unit != self.unit:
                 cause = (
                     f"its lengths are in {pair.unit}, and other pairs' in {self.unit}: "
@@ -284,7 +283,7 @@ class Scores:
                 cause = "it has no spacing, and its predictions disagree on one: pass --spacing"
             else:
                 return pair
-            return replace(pair, error=f"{pair.reference.path}: {cause}", labels={})
+            return pair.replace(error=f"{pair.reference.path}: {cause}", labels={})
 
         return list(map(checked, self.pairs))
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cache, partial
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec import field
 
 from maskgauge._version import __version__
 from maskgauge.core.convention import PRESETS
@@ -19,7 +21,7 @@ from maskgauge.datasets.prepare.meaning import softness
 from maskgauge.datasets.prepare.numberings import looks_renumbered
 from maskgauge.datasets.prepare.pairing import Task
 from maskgauge.datasets.prepare.sources import File, Prepared, axis_order, blaming, lengths, prepare
-from maskgauge.datasets.records import LabelScore, PairScore, Reading, Source
+from maskgauge.datasets.records import LabelScore, PairScore, Reading, Record, Source
 from maskgauge.datasets.results import Entry, Scores
 from maskgauge.datasets.settings import MERGED, Settings
 from maskgauge.reference.jit.threads import each
@@ -31,8 +33,7 @@ if TYPE_CHECKING:
 HEAVY_VOXELS = 1_000_000
 
 
-@dataclass(frozen=True, kw_only=True)
-class Work:
+class Work(Record, frozen=True):
     """One task, and what is known of it.
 
     Attributes
@@ -74,26 +75,26 @@ class Scorer:
             prediction = File(paths, self.settings) if paths else None
             pair = unscored(work.task, method)
             try:
-                pair = replace(pair, reference=reference.source)
+                pair = pair.replace(reference=reference.source)
                 parts = [self.stamp, *(file.identity for file in (reference, prediction) if file)]
                 key = sha256(" ".join(parts).encode()).hexdigest()
-                pair = replace(pair, prediction=prediction.source if prediction else None, key=key)
+                pair = pair.replace(prediction=prediction.source if prediction else None, key=key)
                 if key in work.known:
                     names = {name: getattr(pair, name) for name in _NAMES}
-                    yield [replace(one, **names) for one in work.known[key]]
+                    yield [one.replace(**names) for one in work.known[key]]
                     continue
             except InputError as error:
-                pair = replace(pair, error=str(error))
+                pair = pair.replace(error=str(error))
             frames = [pair]
             with suppress(InputError):  # `_measured` reports it
                 if (count := len(reference.frames)) > 1:
                     frames = [
-                        replace(pair, case=f"{pair.case}[{frame}]", frame=frame)
+                        pair.replace(case=f"{pair.case}[{frame}]", frame=frame)
                         for frame in range(count)
                     ]
             if work.decided:
                 frames = [
-                    replace(one, reading=work.decided[method, one.frame])
+                    one.replace(reading=work.decided[method, one.frame])
                     for one in frames
                     if (method, one.frame) in work.decided
                 ]
@@ -105,9 +106,9 @@ class Scorer:
         try:
             return pair if pair.error else self._measured(pair, reference, prediction, decided)
         except InputError as error:
-            return replace(pair, error=str(error))
+            return pair.replace(error=str(error))
         except MemoryError:
-            return replace(pair, error=f"{reference.path}: there is not enough memory for it")
+            return pair.replace(error=f"{reference.path}: there is not enough memory for it")
 
     def _measured(
         self, pair: PairScore, reference: File, prediction: File | None, decided: bool
@@ -123,7 +124,7 @@ class Scorer:
             assert file
             assert contents
             error = f"{file.path}: {softness(contents)}"
-            return replace(pair, survey=survey, reading=ready.reading, error=error)
+            return pair.replace(survey=survey, reading=ready.reading, error=error)
         with blaming(reference.path):
             spacing, unit = lengths(grid, settings)
 
@@ -154,7 +155,7 @@ class Scorer:
                     found.values,
                     axis_order(grid, settings),
                 )
-            return replace(found, **more)  # type: ignore[arg-type]
+            return found.replace(**more)
 
         # Measuring instances under other numbers is slow, and most likely in vain.
         waits = not decided and looks_renumbered([survey], settings)
@@ -162,15 +163,14 @@ class Scorer:
         unions = {} if waits else _unions(present, ready.reading, settings)
         scores = each(score, list(unions.items()), heavy=grid.array.size > HEAVY_VOXELS)
         first = maps[0]
-        return replace(
-            pair,
+        return pair.replace(
             survey=survey,
             reading=ready.reading,
-            shape=list(grid.array.shape),
-            spacing=list(spacing),
+            shape=grid.array.shape,
+            spacing=spacing,
             unit=unit,
             unit_assumed=grid.unit_assumed and not settings.spacing,
-            present=present,
+            present=tuple(present),
             ignored_voxels=int(first.boxes.voxels[first.rows_of(settings.ignore)].sum()),
             labels=dict(zip(unions, scores, strict=True)),
         )

@@ -260,8 +260,8 @@ def _absolute(work: Work) -> Work:
         return [path.absolute() if isinstance(path, Path) else path for path in own]
 
     predictions = {method: paths(own) for method, own in work.task.predictions.items()}
-    task = replace(work.task, reference=paths(work.task.reference), predictions=predictions)
-    return replace(work, task=task)
+    task = work.task.replace(reference=paths(work.task.reference), predictions=predictions)
+    return work.replace(task=task)
 
 
 def _follow(parent: int) -> None:

@@ -116,8 +116,8 @@ def test_adapters_put_the_real_libraries_beside_the_reference(tmp_path):
     assert "library=surface-distance" in mg.load_scores(tmp_path / "s.csv").table().signature[-1]
 
     pair = result.scores.pairs[0]
-    wrong = replace(pair.labels["1"], libraries={"deepmind": {"hd95": 99.0}})
-    (fault,) = library_faults(replace(result.scores, pairs=[replace(pair, labels={"1": wrong})]))
+    wrong = pair.labels["1"].replace(libraries={"deepmind": {"hd95": 99.0}})
+    (fault,) = library_faults(replace(result.scores, pairs=[pair.replace(labels={"1": wrong})]))
     assert "hd95 of label 1: 99.0 against" in fault
 
 

@@ -4,7 +4,6 @@ Each rule looks at all the files, and only an option that answers its own questi
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import chain
 
 from maskgauge.core.errors import InputError
@@ -54,7 +53,7 @@ def beside_soft_files(pairs: Sequence[PairScore], settings: Settings) -> list[Pa
             return pair
         other = soft[pair.method, pair.organ]
         cause = f"it could be a faint soft map, as {other} is soft: pass --threshold"
-        return replace(pair, error=f"{pair.prediction.path}: {cause}", labels={})
+        return pair.replace(error=f"{pair.prediction.path}: {cause}", labels={})
 
     return list(map(checked, pairs)) if soft else list(pairs)
 

@@ -60,7 +60,7 @@ class Stored:
             low, high = float(array.min()), float(array.max())
             if np.isnan(low):
                 raise InputError("it holds NaN: replace it with 0 if it is background") from error
-            return None, replace(contents, soft=f"holds {error}", span=[low, high])
+            return None, contents.replace(soft=f"holds {error}", span=(low, high))
         if segments := self.image.segments:
             rows = {label: found.rows_of(values) for label, values in segments.items()}
             found = replace(found, rows={label: own for label, own in rows.items() if own})
@@ -72,11 +72,10 @@ class Stored:
             values = [new for value in values if (new := self._renames.get(value, value))]
             classes = [value for value in values if 0 < value < SHORTEST_SCALE]
             values = classes if 1 in classes and len(values) <= len(classes) + 1 else values
-        return found, replace(
-            contents,
+        return found, contents.replace(
             soft=f"has {len(values):,} shades that form no regions" * (shades != "none"),
             unsure=shades == "possible",
-            span=[min(values), max(values)] if values else [],
+            span=(float(min(values)), float(max(values))) if values else (),
         )
 
     def _read(self, thresholded: bool, colours: bool) -> tuple[LabelMap | None, Contents]:
@@ -100,9 +99,8 @@ class Stored:
         values = [value for value in found.rows if value not in void]
         listed = values[:_MOST_LISTED] if contents.soft else values
         titles = {name: self._renames.get(old, old) for old, name in self.image.names.items()}
-        return found, replace(
-            contents,
-            values=listed,
+        return found, contents.replace(
+            values=tuple(listed),
             names={name: value for name, value in titles.items() if value in found.rows},
             edge=None if edge in void else edge,
             uniform=uniform,

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from maskgauge.core.errors import InputError
+from maskgauge.datasets.records import Moves
 from maskgauge.datasets.settings import Settings
 from maskgauge.reference.labels import LabelMap
 
@@ -14,12 +15,12 @@ Box = tuple[slice, ...]
 _SLIP = 4
 
 
-def renumbered(reference: LabelMap, prediction: LabelMap) -> list[list[int]]:
-    """Return ``[predicted, reference]`` for each object that has an IoU over 0.5 with another
+def renumbered(reference: LabelMap, prediction: LabelMap) -> Moves:
+    """Return ``(predicted, reference)`` for each object that has an IoU over 0.5 with another
     number. A label whose two boxes mostly coincide is taken to be in place, and costs nothing.
     """
     if not prediction.rows or len({*reference.rows, *prediction.rows}) < 2:
-        return []
+        return ()
     first, second, moved = _boxes(reference), _boxes(prediction), []
     owners = _owners(prediction)
     for label, box in first.items():
@@ -28,23 +29,23 @@ def renumbered(reference: LabelMap, prediction: LabelMap) -> list[list[int]]:
         other, shared = _beneath(reference, label, box, prediction, owners)
         if other is not None and other != label:
             sizes = _voxels(reference, label) + _voxels(prediction, other)
-            moved += [[other, label]] * (3 * shared > sizes)
-    return moved
+            moved += [(other, label)] * (3 * shared > sizes)
+    return tuple(moved)
 
 
-def dropped(own: LabelMap, other: LabelMap, settings: Settings) -> list[list[int]]:
-    """Return ``[value, member]`` for each value of `own` that ``--labels`` leaves out, that the
+def dropped(own: LabelMap, other: LabelMap, settings: Settings) -> Moves:
+    """Return ``(value, member)`` for each value of `own` that ``--labels`` leaves out, that the
     other map lacks, and that lies mostly on one of its named labels.
     """
     left_out = own.rows.keys() - other.rows.keys() - settings.named - {*settings.ignore}
     if not (settings.labels and left_out):
-        return []
+        return ()
     boxes, owners, found = _boxes(own), _owners(other), []
     for value in sorted(left_out):
         member, shared = _beneath(own, value, boxes[value], other, owners)
         if member in settings.named and 2 * shared > _voxels(own, value):
-            found.append([value, member])
-    return found
+            found.append((value, member))
+    return tuple(found)
 
 
 def check_names(

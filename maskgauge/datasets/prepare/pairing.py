@@ -4,7 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from maskgauge.datasets.prepare.naming import (
     check_one_rater,
     pair_names,
 )
+from maskgauge.datasets.records import Record
 
 LAYOUTS = ("auto", "cases", "organs")
 
@@ -41,8 +42,7 @@ class Held:
         return self.name
 
 
-@dataclass(frozen=True, kw_only=True)
-class Task:
+class Task(Record, frozen=True):
     """One reference and each method's prediction of it.
 
     Attributes
@@ -266,8 +266,7 @@ def _with_folds_joined(
     named = {name: groups[path] for name, path in _methods(groups.keys()).items()}
     joined = [name for name, group in named.items() if len(group) > 1]
     return [
-        replace(
-            task,
+        task.replace(
             predictions={
                 name: [path for fold in group for path in task.predictions[fold]]
                 for name, group in named.items()

@@ -127,7 +127,7 @@ def prepare(
     reading = pair.reading
     maps, survey = read(reading)
     while not decided and reading != (
-        wanted := readings([replace(pair, survey=survey)], settings)[0]
+        wanted := readings([pair.replace(survey=survey)], settings)[0]
     ):
         maps, survey = read(reading := wanted)
     first, second = maps[0], maps[-1]
@@ -138,9 +138,8 @@ def prepare(
         first = first.renamed(dict.fromkeys(survey.reference.values, reading.binary))
         second = second.renamed(dict.fromkeys(second.rows, reading.binary))
     elif prediction:
-        survey = replace(
-            survey,
-            renumbered=[]
+        survey = survey.replace(
+            renumbered=()
             if settings.instances or _told(settings, survey)
             else renumbered(first, second),
             dropped_reference=dropped(first, second, settings),

@@ -176,13 +176,11 @@ def _effects(quirk: str, official: Scores, options: Options) -> Iterator[Effect]
     def without(score: LabelScore) -> LabelScore:
         own = score.without.get(quirk)
         return (
-            replace(score, values=dict.fromkeys(options.settings.conventions, own))
-            if own
-            else score
+            score.replace(values=dict.fromkeys(options.settings.conventions, own)) if own else score
         )
 
     pairs = [
-        replace(pair, labels={label: without(one) for label, one in pair.labels.items()})
+        pair.replace(labels={label: without(one) for label, one in pair.labels.items()})
         for pair in official.pairs
     ]
     sound = options.applied(replace(official, pairs=pairs))

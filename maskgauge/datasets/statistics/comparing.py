@@ -13,6 +13,7 @@ from maskgauge.datasets.statistics.inference import (
     SIGNIFICANCE,
     Floats,
     holm,
+    normal_p,
     ratio,
     resampled_signed_ranks,
     signed_rank_tests,
@@ -69,10 +70,8 @@ class PairedTests:
 
     def resampled_wins(self, weights: Floats) -> Floats:
         """Return how many others each method beats, as (method, resample), by the normal limit."""
-        from scipy.stats import norm
-
         z = np.array([resampled_signed_ranks(lead, weights) for lead in self.leads])
-        return np.asarray(self._beats(holm(2 * norm.sf(abs(z.T))).T, z > 0).sum(axis=1), float)
+        return np.asarray(self._beats(holm(normal_p(z.T)).T, z > 0).sum(axis=1), float)
 
     def _beats(self, adjusted: Floats, first_ahead: Bools) -> Bools:
         beats = np.zeros((self.methods, self.methods, *adjusted.shape[1:]), bool)
@@ -184,11 +183,10 @@ class Losses:
 
     @cached_property
     def _entry_ranks(self) -> Floats:
-        from scipy.stats import rankdata
-
         losses = np.where(self.rightly_empty, 0, self.losses).astype(np.float32)
         losses[:, self.rightly_empty.all(axis=0)] = np.nan
-        return np.asarray(rankdata(losses, "min", axis=0), float)
+        better = sum(other < losses for other in losses)
+        return np.where(np.isnan(losses).any(axis=0), np.nan, 1.0 + better)
 
     def _sides(self) -> Floats:
         """Return each finite loss, and whether it is infinite, known or rightly empty."""

@@ -1,6 +1,10 @@
-"""Paired tests and confidence intervals, for many samples at once: one in each row."""
+"""Paired tests and confidence intervals, for many samples at once: one in each row.
+
+Importing `scipy.stats` takes longer than all of this does, so only the tests use it.
+"""
 
 import itertools
+import math
 from functools import lru_cache
 from typing import Any
 
@@ -38,38 +42,40 @@ def signed_rank_tests(differences: Floats) -> tuple[Floats, NDArray[np.bool_]]:
     Each p-value is that of ``scipy.stats.wilcoxon`` on the row without its zeros and NaNs.
     """
     # Equal but for rounding is tied.
-    rows = np.nan_to_num(differences).astype(np.float32).astype(float)
-    sizes = np.count_nonzero(rows, axis=1)
-    p, positive = np.ones(len(rows)), np.zeros(len(rows))
-    if (sizes > 1).any():
-        from scipy import stats
-
-        large = sizes > _EXACT
-        for size in np.unique(sizes[~large & (sizes > 1)]).tolist():
-            chosen = np.flatnonzero(sizes == size)
-            own = rows[chosen][rows[chosen] != 0].reshape(-1, size)
-            ranks = stats.rankdata(np.abs(own), axis=1)
-            positive[chosen] = (ranks * (own > 0)).sum(axis=1)
-            if size <= _ENUMERATED:
-                p[chosen] = _enumerated(ranks, positive[chosen])
-                continue
-            tied = (np.diff(np.sort(ranks)) == 0).any(axis=1)
-            large[chosen[tied]] = True
-            if not tied.all():
-                p[chosen[~tied]] = stats.wilcoxon(own[~tied], method="exact", axis=1).pvalue
-        if large.any():
-            found = stats.wilcoxon(rows[large], alternative="greater", method="approx", axis=1)
-            p[large], positive[large] = 2 * stats.norm.sf(abs(found.zstatistic)), found.statistic
-    return p, positive > sizes * (sizes + 1) / 4
+    rows = np.nan_to_num(differences).astype(np.float32)
+    rows = np.take_along_axis(rows, np.abs(rows).argsort(), axis=1)
+    sizes, starts = np.count_nonzero(rows, axis=1), _run_starts(np.abs(rows))
+    # Twice the mean rank of a run of ties is whole. The zeros come first, and get none.
+    doubled = starts - _run_starts(np.abs(rows[:, ::-1]))[:, ::-1] - rows.shape[1] + 1
+    doubled = (doubled + 2 * sizes[:, None]) * (rows != 0)
+    lead = (doubled * np.sign(rows).astype(int)).sum(axis=1)
+    p = normal_p(ratio(lead, np.linalg.norm(doubled, axis=1)))
+    tied = ((starts != np.arange(rows.shape[1])) & (rows != 0)).any(axis=1)
+    smaller = (doubled.sum(axis=1) - np.abs(lead)) // 2
+    for row in np.flatnonzero(sizes <= np.where(tied, _ENUMERATED, _EXACT)).tolist():
+        p[row] = _exact_p(tuple(filter(None, doubled[row].tolist())))[smaller[row]]
+    return p, lead > 0
 
 
-def _enumerated(ranks: Floats, positive: Floats) -> Floats:
-    """Try every sign on all rows in one product, where SciPy would take each row in turn."""
-    size = ranks.shape[1]
-    signs = (np.arange(2**size) >> np.arange(size)[:, None]) & 1
-    smaller = np.minimum(positive, ranks.sum(axis=1) - positive)
-    as_extreme = ranks @ signs.astype(float) <= smaller[:, None]
-    return np.asarray(np.minimum(2 * as_extreme.mean(axis=1), 1))
+def _run_starts(ordered: NDArray[Any]) -> NDArray[np.intp]:
+    """Return where each value's run of equals starts in its row."""
+    fresh = ordered != np.roll(ordered, 1, axis=1)
+    return np.maximum.accumulate(fresh * np.arange(ordered.shape[1]), axis=1)
+
+
+@lru_cache(maxsize=1024)
+def _exact_p(ranks: tuple[int, ...]) -> Floats:
+    """Return the two-sided p-value of each smaller sum, by counting the ways to sign the ranks."""
+    ways = np.zeros(sum(ranks) + 1)
+    ways[0] = 1
+    for rank in ranks:
+        ways[rank:] = ways[rank:] + ways[:-rank]
+    return np.asarray(np.minimum(2 * ways.cumsum() / 2 ** len(ranks), 1))
+
+
+def normal_p(z: Floats) -> Floats:
+    """Return the two-sided p-value of each standard normal score."""
+    return np.asarray(np.vectorize(math.erfc, [float])(np.abs(z) / math.sqrt(2)))
 
 
 def resampled_signed_ranks(differences: NDArray[Any], weights: Floats) -> Floats:
@@ -113,7 +119,7 @@ def mean_intervals(values: Floats) -> Floats:
     sizes = defined.sum(axis=1)
     if (sizes < FEWEST_FOR_MEAN).all():
         return np.full((2, len(values)), np.nan)
-    from scipy import stats
+    from scipy.special import stdtrit
 
     means = ratio(np.nansum(values, axis=1), sizes)
     centred = np.where(defined, values - means[:, None], 0)
@@ -121,7 +127,7 @@ def mean_intervals(values: Floats) -> Floats:
     low, high = (
         _studentized(centred, defined) if values.shape[1] <= _MOST_RESAMPLED else np.zeros((2, 1))
     )
-    student = stats.t.isf(SIGNIFICANCE / 2, np.maximum(sizes - 1, 1))
+    student = -stdtrit(np.maximum(sizes - 1, 1), SIGNIFICANCE / 2)
     error = np.sqrt(ratio(variance, sizes))
     # Many tied values can carry the bootstrap's end to infinity. It stops at the farthest value.
     farthest = ratio(np.array([-centred.min(axis=1), centred.max(axis=1)]), error)
@@ -172,9 +178,9 @@ def median_intervals(values: Floats) -> Floats:
     Its ends are the order statistics that the binomial distribution gives, whatever the values'
     own. Fewer than six values have none.
     """
-    from scipy import stats
+    from scipy.special import bdtrik
 
     ordered, sizes = np.sort(values), (~np.isnan(values)).sum(axis=1)
-    outside = stats.binom.ppf(SIGNIFICANCE / 2, np.maximum(sizes, 1), 0.5).astype(int) - 1
+    outside = np.ceil(bdtrik(SIGNIFICANCE / 2, np.maximum(sizes, 1), 0.5)).astype(int) - 1
     ends = np.clip([outside, sizes - 1 - outside], 0, values.shape[1] - 1)
     return np.where(outside >= 0, ordered[np.arange(len(values)), ends], np.nan)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from maskgauge._version import __version__
-from maskgauge.core.jsonl import Format, outcome_from_json, outcome_to_json
+from maskgauge.core.jsonl import Format, outcome_from_json, outcome_to_json, spelled
 from maskgauge.core.outcome import Library, Outcome
 from maskgauge.core.signature import signature
 from maskgauge.core.table import Column, Table, Tabular
@@ -169,7 +169,7 @@ class Comparison(Tabular):
             "suite": self.suite,
             "maskgauge": self.maskgauge,
             "not_compared": dict(self.not_compared),
-            "steps": [{"drift": step.drifted} | _plain(step) for step in self.steps],
+            "steps": [spelled({"drift": step.drifted} | _plain(step)) for step in self.steps],
         }
 
     def __repr__(self) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from maskgauge.core.convention import Convention
-from maskgauge.core.jsonl import Format, number_to_json, outcome_from_json, outcome_to_json
+from maskgauge.core.jsonl import Format, outcome_from_json, outcome_to_json
 from maskgauge.core.lesions import Lesions
 from maskgauge.core.outcome import Library
 from maskgauge.harness.runs.packed import PackedPair
@@ -82,7 +82,7 @@ def _records(run: Run, folder: Path) -> Iterator[Any]:
         }
         for of, truths in case.truths.items():
             listed = [truths.get(metric) for metric in run.metrics]
-            pairs = [each and [number_to_json(each.value), each.error] for each in listed]
+            pairs = [each and [float(each.value), each.error] for each in listed]
             yield [case.name, f"truth {of}", *pairs]
         for series in run.series:
             outcomes = (series.outcome(case.name, metric) for metric in series.metrics)
