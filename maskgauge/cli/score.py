@@ -1,5 +1,6 @@
 """``maskgauge score``: the user's own files or folders."""
 
+import gc
 import os
 import warnings
 from pathlib import Path
@@ -9,6 +10,7 @@ import typer
 from typer import Argument, Option
 
 from maskgauge.cli.console import names, note, progress
+from maskgauge.datasets.worker_start import ENVIRONMENT
 
 _MOST_ERRORS = 10
 _LISTS = ("metrics", "conventions", "adapters", "spacing")
@@ -166,13 +168,13 @@ def main(
         if key != "details" and value is not None and value != []
     }
 
-    # Scoring has no work for BLAS, whose idle threads would keep the workers from being forked.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.update(ENVIRONMENT)
     from maskgauge.api.outputs import Output
     from maskgauge.api.score import UnscoredWarning, score
     from maskgauge.reporting.formats import printable
     from maskgauge.reporting.scores.libraries import library_failures, library_faults
 
+    gc.freeze()  # Or the results would bring on a sweep of the imports.
     warnings.simplefilter("ignore", UnscoredWarning)
     with progress("Pairs scored") as report:
         result = score(**given, progress=report)

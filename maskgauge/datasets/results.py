@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from maskgauge._version import __version__
 from maskgauge.core.agreement import agree
 from maskgauge.core.empty import EmptyPolicy
+from maskgauge.core.groups import grouped
 from maskgauge.core.outcome import Library
 from maskgauge.datasets.analysis import Analysis
 from maskgauge.datasets.prepare.alignment import STEP_ROUNDING
@@ -104,38 +105,32 @@ class Scores:
     def entries(self) -> dict[str, list[Entry]]:
         """Each method's entries. Every method has the same cases and labels, in the same order."""
         pairs = self._comparable_pairs()
-        by_organ: dict[str, list[PairScore]] = {}
-        for pair in pairs:
-            by_organ.setdefault(pair.organ, []).append(pair)
+        by_organ = grouped(pairs, operator.attrgetter("organ"))
         names = {
             organ: _label_names(own, self.settings, alone=len(by_organ) == 1)
             for organ, own in by_organ.items()
         }
-        in_case: dict[tuple[str, str], set[str]] = {}
-        classes: dict[str, set[str]] = {organ: set() for organ in by_organ}
-        for pair in pairs:
-            name = names[pair.organ]
-            in_case.setdefault((pair.case, pair.organ), set()).update(
-                map(name.__getitem__, pair.labels)
-            )
-            classes[pair.organ].update(
-                name[key] for key, one in pair.labels.items() if one.reference_voxels
-            )
+        in_case: dict[tuple[str, str], frozenset[str]] = {}
+        for organ, own in by_organ.items():
+            held = {key for pair in own for key, one in pair.labels.items() if one.reference_voxels}
+            classes = frozenset(held if len(held) <= _MOST_CLASSES else ())
+            for pair in own:
+                at = pair.case, organ
+                in_case[at] = in_case.get(at, classes).union(pair.labels)
 
-        entries: dict[str, list[Entry]] = {}
-        in_order = {organ: dict.fromkeys(name.values()) for organ, name in names.items()}
+        @cache
+        def listed(organ: str, keys: frozenset[str]) -> list[str]:
+            name = names[organ]
+            return [*{name[key]: 0 for key in name if key in keys}] or [next(iter(name.values()))]
+
+        entries: dict[str, list[Entry]] = {pair.method: [] for pair in pairs}
         for pair in pairs:
-            name, shared = names[pair.organ], classes[pair.organ]
-            listed = in_case[pair.case, pair.organ] | (
-                shared if len(shared) <= _MOST_CLASSES else set()
-            )
-            ordered = [label for label in in_order[pair.organ] if label in listed]
+            name, absent = names[pair.organ], None if pair.error else self.absent
             found = {name[key]: score for key, score in pair.labels.items()}
-            absent = None if pair.error else self.absent
-            entries.setdefault(pair.method, []).extend(
+            entries[pair.method] += [
                 Entry(pair=pair, label=label, score=found.get(label, absent))
-                for label in ordered or [next(iter(name.values()))]
-            )
+                for label in listed(pair.organ, in_case[pair.case, pair.organ])
+            ]
         return entries
 
     @cached_property
@@ -205,9 +200,10 @@ class Scores:
         """The default policy's values, as (entry of any method, convention, metric)."""
         conventions, metrics = self.settings.conventions, self.settings.metrics
         failed = dict.fromkeys(conventions, dict.fromkeys(metrics, math.nan))
-        tables = (entry.score.values if entry.score else failed for entry in self.every_entry())
-        listed = (own[name][key] for own in tables for name in conventions for key in metrics)
-        return np.fromiter(listed, float).reshape(-1, len(conventions), len(metrics))
+        tables = [entry.score.values if entry.score else failed for entry in self.every_entry()]
+        rows = [own[name] for own in tables for name in conventions]
+        columns = [np.fromiter(map(operator.itemgetter(key), rows), float) for key in metrics]
+        return np.stack(columns, axis=1).reshape(-1, len(conventions), len(metrics))
 
     def _apply_policy(self, values: NDArray[np.float64], empty: str) -> None:
         policy, metrics = EmptyPolicy.parse(empty), self.settings.parsed_metrics().values()

@@ -3,9 +3,9 @@
 import math
 from bisect import bisect_right
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from maskgauge.core.metric import Metric
+from maskgauge.datasets.records import Record
 
 TOO_THIN = 2.0  # steps across
 # The mean absolute errors on real organs, from the last table of results/anatomy.md, in the classes
@@ -20,7 +20,7 @@ ERRORS = {
 }
 
 
-class Thinness(NamedTuple):
+class Thinness(Record, frozen=True):
     """How thick a label is, beside its voxels.
 
     Attributes

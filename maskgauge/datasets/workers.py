@@ -5,9 +5,7 @@ on threads, and starts processes only when what is left would repay them. A fork
 the kernels already, but is safe only in a process with no other thread.
 """
 
-import gc
 import os
-import signal
 import sys
 import threading
 import time
@@ -30,6 +28,7 @@ from maskgauge.datasets.prepare.pairing import Held
 from maskgauge.datasets.records import PairScore
 from maskgauge.datasets.scoring import HEAVY_VOXELS, Scorer, Work, open_scorer, unscored
 from maskgauge.datasets.settings import Settings
+from maskgauge.datasets.worker_start import ENVIRONMENT, follow
 
 Keep = Callable[[list[PairScore]], None]
 
@@ -74,8 +73,11 @@ class Dispatcher:
             return may_start_processes and self._task_seconds() * len(self._waiting) > worth
 
         try:
-            self._start_threads(1 if is_long() else min(workers, _MOST_THREADS, len(self._waiting)))
-            while self._threads:
+            if not is_long():
+                self._start_threads(min(workers, _MOST_THREADS, len(self._waiting)))
+            elif forks:
+                self._start_threads(1)  # to load the kernels that the forks inherit
+            while self._waiting or self._threads:
                 if is_long():
                     self._in_processes(workers - 1, forks=forks)
                 if self._threads:
@@ -178,10 +180,10 @@ class Dispatcher:
             count = min(count, len(self._waiting))
             context = get_context("fork") if forks else None
             pool = ProcessPoolExecutor(
-                count, context=context, initializer=_follow, initargs=[os.getpid()]
+                count, context=context, initializer=follow, initargs=[os.getpid()], env=ENVIRONMENT
             )
             try:
-                if forks:
+                if not self._threads:
                     pool.submit(int)  # The first call starts the processes.
                     self._start_threads(1)
                 size = (lambda: 1) if careful else self._chunk_size
@@ -262,19 +264,6 @@ def _absolute(work: Work) -> Work:
     predictions = {method: paths(own) for method, own in work.task.predictions.items()}
     task = work.task.replace(reference=paths(work.task.reference), predictions=predictions)
     return work.replace(task=task)
-
-
-def _follow(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and end with it."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(2)
-
-    gc.freeze()  # The imports' objects are no garbage, and need no sweeping.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
 
 
 @lru_cache(maxsize=1)

@@ -34,12 +34,14 @@ def refuse_doubts(pairs: Sequence[PairScore], settings: Settings) -> None:
 
 def beside_soft_files(pairs: Sequence[PairScore], settings: Settings) -> list[PairScore]:
     """Fail the predictions that lie beside soft ones and could be faint soft maps themselves."""
-    known = settings.named.union(*(pair.survey.reference.values for pair in pairs if pair.survey))
     soft = {
         (pair.method, pair.organ): pair.prediction.path
         for pair in reversed(pairs)
         if pair.reading.soft and pair.prediction and pair.error.startswith(pair.prediction.path)
     }
+    if not soft:
+        return list(pairs)
+    known = settings.named.union(*(pair.survey.reference.values for pair in pairs if pair.survey))
 
     def checked(pair: PairScore) -> PairScore:
         own = pair.survey and pair.survey.prediction
@@ -55,7 +57,7 @@ def beside_soft_files(pairs: Sequence[PairScore], settings: Settings) -> list[Pa
         cause = f"it could be a faint soft map, as {other} is soft: pass --threshold"
         return pair.replace(error=f"{pair.prediction.path}: {cause}", labels={})
 
-    return list(map(checked, pairs)) if soft else list(pairs)
+    return list(map(checked, pairs))
 
 
 def _background(data: Folders) -> Iterator[str]:

@@ -14,8 +14,7 @@ from maskgauge.datasets.io.reading import ending, is_sidecar, read, unreadable_e
 from maskgauge.datasets.prepare.forms import names_a_mask, without_role, words
 
 _BY_PRODUCT = re.compile(
-    r"(^|/)(summary\.json|training_log_[^/]*\.txt|checkpoint_[^/]*\.pth|[^/]*\.model\.pkl"
-    r"|(plans|postprocessing)\.pkl|predicted_next_stage/.*)$"
+    r"summary\.json|training_log_.*\.txt|checkpoint_.*\.pth|(.*\.model|plans|postprocessing)\.pkl"
 )
 _FOLD = re.compile(r"fold_\d+|(fold_)?all")
 _HEADER = re.compile(r"\.(n?hdr|mhd)(\.gz)?$", re.IGNORECASE)
@@ -59,7 +58,7 @@ def list_files(root: Path, roots: Collection[Path], patterns: Sequence[str]) -> 
     for folder, below, listed in _walk(root, "", set(roots)):
         stems, names = {name: stem(name) for name in listed}, set(listed)
         masks = {stems[name] for name in names if not name.endswith((".npz", ".pkl"))}
-        others = [name for name in listed if not ending(name)]
+        others = {name for name in listed if not ending(name)}
         sidecars = {name: _SIDECAR.sub("", name) for name in others if is_sidecar(folder / name)}
         headers = {stems[name] for name in names if sidecars and _HEADER.search(name)}
         data_is_named_otherwise = not headers.issubset(sidecars.values())
@@ -68,13 +67,14 @@ def list_files(root: Path, roots: Collection[Path], patterns: Sequence[str]) -> 
                 if not data_is_named_otherwise and sidecars[name] not in headers:
                     images.append((below + sidecars[name], folder / name))
             elif (
-                _BY_PRODUCT.search(below + name)
+                _BY_PRODUCT.fullmatch(name)
+                or "/predicted_next_stage/" in f"/{below}"
                 or (name == "progress.png" and _is_fold(folder, names))
                 or (name.endswith(".npz") and case in masks and f"{name[:-4]}.pkl" in names)
                 or (name.endswith(".pkl") and (case in masks or f"{name[:-4]}.npz" in names))
             ):
                 by_products.append(folder / name)
-            elif ending(name) or unreadable_ending(name):
+            elif name not in others or unreadable_ending(name):
                 images.append((below + case, folder / name))
     if not images:
         raise InputError(f"{root} holds no NIfTI, NRRD, MetaImage, PNG, TIFF or other image file")

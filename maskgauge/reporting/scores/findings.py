@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
+
 from maskgauge.datasets.io.image import PIXELS
 from maskgauge.datasets.prepare.pairing import first_of
 from maskgauge.datasets.results import Scores
@@ -26,7 +28,7 @@ def findings(grid: Grid, rankings: Sequence[Ranking], overall: Sequence[Ranking]
     return [
         *_errors(grid),
         *_absent_labels(scores),
-        *_unshared_labels(scores),
+        *_unshared_labels(grid),
         *_disjoint_labels(grid),
         *_default_spacing(scores),
         *ranking_findings(grid, rankings, overall),
@@ -142,13 +144,16 @@ def _absent_labels(scores: Scores) -> list[Finding]:
     return [Finding.of(8, text, "Check that it follows this dataset's numbering.")]
 
 
-def _unshared_labels(scores: Scores) -> list[Finding]:
+def _unshared_labels(grid: Grid) -> list[Finding]:
     """Point out classes that a method seems to merge, or to number otherwise (BraTS's 3 was 4)."""
     found = []
-    for method, entries in scores.entries.items():
-        scored = [(one.label, one.score) for one in entries if one.score and one.pair.prediction]
-        wanted = {label for label, score in scored if score.reference_voxels}
-        given = {label for label, score in scored if score.prediction_voxels}
+    for row, (method, entries) in enumerate(grid.scores.entries.items()):
+        ok, false = grid.has("ok")[row], grid.has("false-positive")[row]
+        missed = (entries[at] for at in np.flatnonzero(grid.has("miss")[row]))
+        shared, given = (
+            {grid.labels[at] for at in set(grid.label[some].tolist())} for some in (ok, ok | false)
+        )
+        wanted = shared | {one.label for one in missed if one.pair.prediction}
         own, theirs = (
             sorted(filter(str.isdigit, some), key=int) for some in (given - wanted, wanted - given)
         )
@@ -158,7 +163,7 @@ def _unshared_labels(scores: Scores) -> list[Finding]:
                 f"Only {method} has label {listed(own)}, and only the reference {listed(theirs)}: "
                 f"if they are one class, pass --map {renames}."
             )
-        elif theirs and given == {"1"} and not scores.settings.labels and "1" in wanted:
+        elif theirs and given == {"1"} and not grid.scores.settings.labels and "1" in wanted:
             found.append(
                 f"{method} has only label 1, so the reference's other labels are misses: "
                 f"if it outlines them all, pass --labels all={','.join(['1', *theirs])}."
