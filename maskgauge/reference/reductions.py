@@ -1,6 +1,7 @@
 """Each distance metric as a few lines on the weighted distances, and the rules for a percentile."""
 
 import math
+from collections.abc import Iterable
 from functools import partial
 from typing import cast
 
@@ -25,13 +26,12 @@ def reduce(
     sides = [from_ref, from_pred]
     if metric.direction:
         sides = [sides[metric.direction == "from-pred"]]
-    first, last = sides[0], sides[-1]  # A single side counts twice, above and below a fraction.
     if not (from_ref.count and from_pred.count):
-        return cast(float, metric.row.miss) if first.count or last.count else math.nan
+        return cast(float, metric.row.miss) if any(side.count for side in sides) else math.nan
 
     match metric.kind, None if metric.parameter is None else float(metric.parameter):
         case "hd", None:
-            return max(first.largest, last.largest)
+            return max(sides[0].largest, sides[-1].largest)
         case "hd", float(percentile):
             if convention.directions == "pooled" and len(sides) == 2:
                 sides = [pooled(*sides)]
@@ -43,9 +43,9 @@ def reduce(
         case "nsd", float(tolerance):
             if convention.nsd == "mean":
                 return sum(_within(side, tolerance) / side.weight for side in sides) / len(sides)
-            return (_within(first, tolerance) + _within(last, tolerance)) / _weight(first, last)
+            return _pooled_mean([_within(side, tolerance) for side in sides], sides)
         case "assd" | "asd", _:
-            return (first.summed + last.summed) / _weight(first, last)
+            return _pooled_mean([side.summed for side in sides], sides)
         case "mhd", _:
             return max(map(_mean, sides))
         case "masd", _:
@@ -53,18 +53,18 @@ def reduce(
         case "ahd", _:
             return sum(map(_mean, sides))
         case "mse", _:
-            return (_squares(first) + _squares(last)) / _weight(first, last)
+            return _pooled_mean(map(_squares, sides), sides)
         case "rmse", _:
-            return math.sqrt((_squares(first) + _squares(last)) / _weight(first, last))
+            return math.sqrt(_pooled_mean(map(_squares, sides), sides))
         case "hd-squared", _:
-            return max(first.largest, last.largest) ** 2
+            return max(side.largest for side in sides) ** 2
         case "chamfer-squared", _:
             return sum(_squares(side) / side.weight for side in sides)
     raise AssertionError(f"{metric} is not a distance metric")
 
 
-def _weight(first: Directed, last: Directed) -> float:
-    return first.weight + last.weight
+def _pooled_mean(totals: Iterable[float], sides: list[Directed]) -> float:
+    return sum(totals) / sum([side.weight for side in sides])
 
 
 def _mean(side: Directed) -> float:

@@ -18,7 +18,7 @@ from maskgauge.reference.voxels.packing import Indices
 
 Box = tuple[float, float, float, float, float, float]
 
-_PACKET = 32
+_PACKET, _HALF = 32, 16
 # Where a packet's parts start: three coordinates, the least square so far, and its element.
 _Y, _X, _LEAST, _ELEMENT = range(_PACKET, 5 * _PACKET, _PACKET)
 _DEEPEST = 66  # a split for each bit of a key
@@ -64,6 +64,7 @@ def _search(
     """Write each point's squared distance, times `scale` squared, and its nearest element.
 
     Go depth first, nearer child first, into each box that could improve on some point of a packet.
+    Only the halves of the packet that have such a point try a leaf's elements.
     """
     packet = np.empty(5 * _PACKET)
     stack = np.empty(_DEEPEST, np.int64)
@@ -82,11 +83,8 @@ def _search(
             depth -= 1
             node = stack[np.uint64(depth)]
             box = _box(boxes, node)
-            hopeful = False
-            for lane in range(_PACKET):
-                gap = _to_box(packet[lane], packet[_Y + lane], packet[_X + lane], box)
-                hopeful |= gap < packet[_LEAST + lane]
-            if not hopeful:
+            early, late = _hopeful(packet, 0, box), _hopeful(packet, _HALF, box)
+            if not early | late:
                 continue
             first, stop = links[np.uint64(node), 0], links[np.uint64(node), 1]
             if stop:
@@ -94,8 +92,10 @@ def _search(
                     slot = (element & _KEPT_FRAMES - 1) * _FRAME
                     if frames[slot + 4, 2] != element:
                         _write_frame(frames, slot, vertices, elements, scale, element)
-                for element in range(first, stop):  # apart, so that the frames' divisions overlap
-                    _try_element(packet, frames, (element & _KEPT_FRAMES - 1) * _FRAME)
+                for half in range(1 - early, 1 + late):
+                    for element in range(first, stop):
+                        slot = (element & _KEPT_FRAMES - 1) * _FRAME
+                        _try_element(packet, (half & 1) * _HALF, frames, slot)
             else:
                 gap = _to_box(z, y, x, _box(boxes, first))
                 nearer = int(_to_box(z, y, x, _box(boxes, first + 1)) < gap)
@@ -106,6 +106,15 @@ def _search(
                 packet[_LEAST + lane] if packet[_LEAST + lane] > _ROUNDING**2 else 0.0
             )
             found[start + lane] = int(packet[_ELEMENT + lane])
+
+
+@inline
+def _hopeful(packet: Floats, half: int, box: Box) -> bool:
+    hopeful = False
+    for lane in range(half, half + _HALF):
+        gap = _to_box(packet[lane], packet[_Y + lane], packet[_X + lane], box)
+        hopeful |= gap < packet[_LEAST + lane]
+    return hopeful
 
 
 @inline
@@ -151,8 +160,8 @@ def _direction(side: Vector, otherwise: Vector) -> tuple[Vector, float]:
 
 
 @inline
-def _try_element(packet: Floats, frames: Floats, slot: int) -> None:
-    """Lower the packet's squares.
+def _try_element(packet: Floats, half: int, frames: Floats, slot: int) -> None:
+    """Lower the squares in one half of the packet.
 
     Only one side can be nearest: the base to a point below it, or else the slope on its side of
     the apex. So a square is the sum of three: off the plane, outside that side, and past its ends.
@@ -161,7 +170,7 @@ def _try_element(packet: Floats, frames: Floats, slot: int) -> None:
     up, normal = vector(frames, slot + 2), vector(frames, slot + 3)
     foot, height, element = vector(frames, slot + 4)
     left, far, width = vector(frames, slot + 5), vector(frames, slot + 6), frames[slot + 7, 0]
-    for lane in range(_PACKET):
+    for lane in range(half, half + _HALF):
         point = minus((packet[lane], packet[_Y + lane], packet[_X + lane]), start)
         u, v, off = dot(point, right), dot(point, up), dot(point, normal)
         cos, sin, length = left if u < foot else far

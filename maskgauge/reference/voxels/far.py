@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from maskgauge.reference.distances import Floats
 from maskgauge.reference.jit.compiled import inline, kernel
 from maskgauge.reference.jit.instructions import equal_bits, leading_zeros, trailing_zeros
-from maskgauge.reference.jit.vectors import Vector
+from maskgauge.reference.jit.vectors import Vector, least
 from maskgauge.reference.voxels.packing import Indices, Triple, Words, count_shared
 
 Keys = NDArray[np.int64]
@@ -156,12 +156,12 @@ def _mark_needed(
         dz, dy, dx = dz * sz, dy * sy, dx * sx
         squares[i] = dz * dz + dy * dy + dx * dx
     bits = squares.view(np.uint32)  # they sort as the squares do, and their minimum vectorizes
-    least, champion = bits[0], 0
+    lowest, champion = bits[0], 0
     for i in range(len(targets)):
-        least = min(least, bits[i])
-    while not equal_bits(bits, champion, least):
+        lowest = min(lowest, bits[i])
+    while not equal_bits(bits, champion, lowest):
         champion += 64
-    champion += trailing_zeros(equal_bits(bits, champion, least))
+    champion += trailing_zeros(equal_bits(bits, champion, lowest))
     cz, cy, cx = _place(targets[champion], starts)
     bound = squares[champion] + _UNDERFLOW
     hz, hy, hx = Single(nz) * sz * sz, Single(ny) * sy * sy, Single(nx) * sx * sx
@@ -223,5 +223,5 @@ def _try_all(
                 x - packet[2 * _PACKET + lane],
             )
             dz, dy, dx = dz * steps[0], dy * steps[1], dx * steps[2]
-            square, least = dz * dz + dy * dy + dx * dx, packet[3 * _PACKET + lane]
-            packet[3 * _PACKET + lane] = square if square < least else least
+            square = dz * dz + dy * dy + dx * dx
+            packet[3 * _PACKET + lane] = least(square, packet[3 * _PACKET + lane])

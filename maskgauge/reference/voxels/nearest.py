@@ -36,7 +36,7 @@ _NEAR_ROWS = 48  # looking along more rows costs more than the far search
 _NEAR_COLUMNS = 32  # half a word
 _REACH = np.arange(-_NEAR_ROWS, _NEAR_ROWS + 1)
 _OFFSETS = {2: np.stack([0 * _REACH, _REACH]), 3: np.reshape(np.meshgrid(_REACH, _REACH), (2, -1))}
-_HEAVY_POINTS = 4000  # fewer are not worth a thread
+_HEAVY_POINTS = 8000  # fewer are not worth a thread
 
 
 def nearest(
