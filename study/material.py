@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import trimesh
+from scipy import ndimage
 from scipy.spatial import KDTree
 
 import maskgauge as mg
@@ -27,7 +28,8 @@ _SEEDS = {2: 200, 3: 24}
 _METRICS = organs.METRICS[:4]
 _CLOSE = 0.3  # mm. Two models often agree this well on average, and two raters seldom do
 # A pair is turned up to so many times on each grid, until its boundaries add up to this in mm².
-_MOST_TURNS, _AREA = 4, 8000
+_TURNS = {"raters": (12, 30_000), "models": (2, 8000), "walls": (1, 0)}
+_WALLED = range(3000, 13_000)  # an organ of so many voxels is also hollowed out
 _SLICES, _POINTS_A_SEGMENT = 4, 40
 _SHRUNK: dict[str, list[Any]] = {
     "Parotid": [0.8, (0.25, 0.5, 0.35), (0.5, 0.3, 0.3)],
@@ -62,11 +64,15 @@ def cells(ndim: int) -> list[Cell]:
         case = random_case(family, seed, ndim=ndim, anisotropic=seed % 2 == 1)
         rows[family, seed % 2].append((case.pair, _truths(case), 1.0))
     draws = np.random.RandomState(0)
-    for meshes in _anatomy():
+    for source, *meshes in _anatomy():
         size = "thin" if 4 * meshes[0].volume / meshes[0].area < organs.THIN_MM else "larger"
         truths = [each.value for each in organs.true_values(*meshes)[:4]]
-        group = f"{size}, {'close' if truths[2] < _CLOSE else 'apart'}"
-        turns = int(np.clip(_AREA // meshes[0].area, 1, _MOST_TURNS))
+        group = {
+            "raters": f"{size}, raters",
+            "models": f"{size}, {'close' if truths[2] < _CLOSE else 'apart'}",
+        }.get(source, source)
+        most, area = _TURNS[source]
+        turns = int(np.clip(area // meshes[0].area, 1, most))
         for (grid, spacing), _ in product(enumerate(organs.GRIDS.values()), range(turns)):
             turn = turning(draws.uniform(-2, 2, 3).tolist(), 3)
             placed = turned(meshes, turn, draws.uniform(1, 2, 3) * spacing)
@@ -87,11 +93,19 @@ def _truths(case: Case) -> list[float]:
     return [truth.value for metric in _METRICS if (truth := case.truth(metric, "boundary"))]
 
 
-def _anatomy() -> Iterator[tuple[Mesh, Mesh]]:
-    """Yield two raters' organs, also shrunk, and two models' organs and tumours, also deformed."""
+def _anatomy() -> Iterator[tuple[str, Mesh, Mesh]]:
+    """Yield two raters' organs, and two models' organs and tumours, also deformed and hollow.
+
+    The raters' organs, shrunk, count among the models'.
+    """
     for _, _, organ, first, second in organs.raters(tuning=True):
-        for scale in [1, *_SHRUNK.get(organ, [])]:
-            yield first.moved(first.vertices * scale), second.moved(second.vertices * scale)
+        yield "raters", first, second
+        for scale in _SHRUNK.get(organ, []):
+            yield (
+                "models",
+                first.moved(first.vertices * scale),
+                second.moved(second.vertices * scale),
+            )
     for seed, masks in enumerate(_predictions()):
         # Their voxels count as those of a finer scan, so that the organs have a head's sizes.
         spacing = list(organs.GRIDS.values())[seed % 2]
@@ -99,8 +113,11 @@ def _anatomy() -> Iterator[tuple[Mesh, Mesh]]:
             first, second = (smoothed(mask, spacing) for mask in masks)
         except mg.InputError:  # It is empty, or too thin to smooth.
             continue
-        yield first, second
-        yield first, deformed(second, seed)
+        yield "models", first, second
+        yield "models", first, deformed(second, seed)
+        if int(masks[0].sum()) in _WALLED:
+            wall = smoothed(masks[0] & ~ndimage.binary_erosion(masks[0], iterations=2), 1, 0.7)
+            yield "walls", wall, deformed(wall, seed)
 
 
 def _predictions() -> Iterator[list[Any]]:

@@ -23,7 +23,16 @@ METRICS = [mg.Metric.parse(name) for name in ("hd", "hd95", "assd", "nsd@1", "ma
 THIN_MM = 7.0  # an organ is thin if its mean chord is shorter
 # What the tuning of subvoxel sees of the raters. The study leaves this scan out.
 TUNING_SCAN = "0522c0017"
-TUNING_ORGANS = ("Parotid", "Orbit", "Optic-Nerve", "Lens", "Cochlea")
+TUNING_ORGANS = (
+    "Lung",
+    "Mandible",
+    "Spinal-Cord",
+    "Parotid",
+    "Orbit",
+    "Optic-Nerve",
+    "Lens",
+    "Cochlea",
+)
 
 _DEFORMATIONS = 2
 # A pair is turned up to so many times on each grid, until its boundaries add up to this in mm².

@@ -1,6 +1,6 @@
 """``python -m study.tuning NDIM`` tunes the constants of ``subvoxel``, and prints them.
 
-`study.material` says on what. A generation takes a minute on two cores.
+`study.material` says on what. A generation takes two minutes on two cores.
 """
 
 import argparse
@@ -21,7 +21,10 @@ from study import material
 from study.material import Cell
 
 # What the mean logarithm of each group's shares of the best library's error counts for.
-_ANATOMY = {"larger, apart": 7.0, "larger, close": 1.5, "thin, apart": 5.0, "thin, close": 0.5}
+_ANATOMY = {
+    **{"larger, raters": 4.0, "larger, apart": 3.0, "larger, close": 1.5},
+    **{"thin, raters": 2.5, "thin, apart": 2.0, "thin, close": 0.5, "walls": 1.0},
+}
 _WEIGHTS = {
     # An outline of anatomy has little more to give, so there the simple shapes count for more.
     2: _ANATOMY | {"ball": 0.9, "ellipsoid": 0.9, "box": 1.2, "capsule": 0.9},
@@ -37,7 +40,7 @@ _cells: list[Cell] = []
 
 def _corner_error(ndim: int) -> float:
     block = np.ones((_BLOCK,) * ndim, bool)
-    vertices = estimate(Measurement(MaskPair.of(block, block))._masks[0], (1.0,) * ndim).vertices
+    vertices = estimate(Measurement(MaskPair.of(block, block))._masks[0], (1.0,) * ndim)[0].vertices
     farthest = np.linalg.norm(vertices - vertices.mean(axis=0), axis=1).max()
     return abs(float(farthest) - _BLOCK / 2 * math.sqrt(ndim))
 
@@ -59,15 +62,16 @@ def _keep(cells: list[Cell]) -> None:
     _cells[:] = cells
 
 
-def tune(ndim: int, cells: list[Cell], generations: int, step: float) -> None:
-    """Search by CMA-ES on the constants' logarithms, from those in the code. Print each mean."""
-    start, scales = TUNED[ndim], [_GENTLE.get(name, 1.0) for name in Tuned._fields]
+def tune(ndim: int, cells: list[Cell], names: list[str], generations: int, step: float) -> None:
+    """Search by CMA-ES on the named constants' logarithms, from the code's. Print each mean."""
+    start, scales = TUNED[ndim], [_GENTLE.get(name, 1.0) for name in names]
 
     def constants(factors: Any) -> Tuned:
-        return Tuned(*(float(f"{each:.3g}") for each in np.exp(factors * scales) * start))
+        values = np.exp(factors * scales) * [getattr(start, name) for name in names]
+        return start._replace(**{n: float(f"{v:.3g}") for n, v in zip(names, values, strict=True)})
 
-    options = {"seed": 1, "popsize": 11, "verbose": -9}
-    search = cma.CMAEvolutionStrategy(np.zeros(len(start)), step, options)
+    options = {"seed": 1, "verbose": -9}
+    search = cma.CMAEvolutionStrategy(np.zeros(len(names)), step, options)
     with Pool(initializer=_keep, initargs=[cells]) as pool:
         for generation in range(generations + 1):
             tries, mean = search.ask() if generation < generations else [], constants(search.mean)
@@ -85,5 +89,6 @@ if __name__ == "__main__":
     parser.add_argument("ndim", type=int, choices=(2, 3))
     parser.add_argument("--generations", type=int, default=30, help="0 only judges the constants")
     parser.add_argument("--step", type=float, default=0.35)
+    parser.add_argument("--only", nargs="+", choices=Tuned._fields, default=Tuned._fields)
     asked = parser.parse_args()
-    tune(asked.ndim, material.cells(asked.ndim), asked.generations, asked.step)
+    tune(asked.ndim, material.cells(asked.ndim), asked.only, asked.generations, asked.step)

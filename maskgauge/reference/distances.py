@@ -73,11 +73,12 @@ class Directed:
         """Weighted distances in order, and the weight reached at each. One stands for all zeros."""
         assert self.weights is not None
         touching = self.distances == 0
-        (apart,), first = (~touching).nonzero(), touching.nonzero()[0][:1]
-        order = np.concatenate([first, apart[self.distances[apart].argsort()]])
+        (order,), first = (~touching).nonzero(), touching.nonzero()[0][:1]
+        order = order[self.distances[order].argsort()]
+        order, at_zero = np.concatenate([first, order]), self.total(touching)
         reached = self.weights[order]
-        reached[: len(first)] = self.total(touching)
-        return self.distances[order], reached.cumsum()
+        reached[: len(first)] = at_zero
+        return self.distances[order], reached.cumsum(out=reached)
 
     def total(self, values: Floats | NDArray[np.bool_]) -> float:
         """Return the weighted sum of one value for each listed point."""

@@ -1,7 +1,8 @@
 """Masks as contours or meshes, and the distances from the points of one to the other itself."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -38,11 +39,14 @@ class Surface:
         Distances are taken from the centres of these elements.
     sizes
         The length or area that each of those stands for.
+    mend
+        Corrects their distances in place, if the surface is an estimate.
     """
 
     tree: Tree
     points: Mesh
     sizes: Floats
+    mend: Callable[[Floats], None] | None = None
 
 
 def marched(mask: Bits, spacing: tuple[float, ...]) -> Surface:
@@ -138,6 +142,8 @@ class SurfaceSide:
         vertices, elements = self.own.points
         (start,) = centres(vertices, elements[index : index + 1])
         end = self.other.tree.mesh.closest_point(start, int(self.nearest[index]))
+        if length := math.dist(start, end):  # A mended distance is shorter.
+            start = end + (start - end) * (self.distances[index] / length)
         first, second = self._placed(np.array([start, end])).tolist()
         return tuple(first), tuple(second)
 
@@ -165,9 +171,12 @@ def on_surfaces(
         own, other = surfaces[source], surfaces[1 - source]
         if own and other:
             distances, nearest = nearest_elements(own.points, other.tree)
+            if own.mend:
+                own.mend(distances)
         else:
             distances = np.full(len(own.sizes) if own else 0, np.inf)
             nearest = np.empty(0, np.int32)
+        own, other = (one and replace(one, mend=None) for one in (own, other))  # It is large.
         return SurfaceSide(
             distances=distances, nearest=nearest, own=own, other=other, origin=origin
         )

@@ -72,6 +72,16 @@ def sizes(vertices: Floats, elements: Indices) -> Floats:
 
 
 @kernel
+def at_vertices(amounts: Floats, elements: Indices, count: int) -> Floats:
+    """Add each element's amount to its vertices. np.bincount would copy them all to int64 first."""
+    sums = np.zeros(count)
+    for element in range(len(elements)):
+        for corner in range(elements.shape[1]):
+            sums[elements[element, corner]] += amounts[element]
+    return sums
+
+
+@kernel
 def centre(vertices: Floats, elements: Indices, element: int) -> Vector:
     total, count = (0.0, 0.0, 0.0), elements.shape[1]
     for corner in range(count):

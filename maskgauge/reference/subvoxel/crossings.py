@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from maskgauge.reference.distances import Floats
 from maskgauge.reference.jit.compiled import kernel
 from maskgauge.reference.voxels.borders import border
 from maskgauge.reference.voxels.packing import Bits, Indices
@@ -94,6 +95,20 @@ def crossings(mask: Bits) -> Crossings:
         cells=middles[leader] + diagonals.astype(np.int8)[direction[leader], corner] * _HALF,
         ndim=mask.ndim,
     )
+
+
+@kernel
+def blurred(values: Floats, neighbours: Indices, times: int) -> Floats:
+    """Average each crossing's value with its neighbours', again and again. Overwrites `values`."""
+    spare, sides = np.empty(len(values)), neighbours.shape[1]
+    for _ in range(times):
+        for own in range(len(values)):
+            total = values[own]
+            for side in range(sides):
+                total += values[np.uint32(neighbours[own, side])]
+            spare[own] = total / (sides + 1)
+        values, spare = spare, values
+    return values
 
 
 @kernel

@@ -12,7 +12,7 @@ import numpy as np
 from maskgauge.reference.distances import Floats
 from maskgauge.reference.jit.compiled import kernel
 from maskgauge.reference.jit.vectors import Vector, along, dot, minus, vector
-from maskgauge.reference.mesh.meshes import Mesh
+from maskgauge.reference.mesh.meshes import Mesh, at_vertices
 from maskgauge.reference.subvoxel.constants import TUNED
 from maskgauge.reference.subvoxel.crossings import INSIDE, Bytes, Crossings, Graph, crossings
 from maskgauge.reference.subvoxel.hubs import hold, meetings
@@ -34,12 +34,15 @@ _ROWS_AT_ONCE = 2**14
 _CLEAR_OVERSHOOT = 0.09  # past this, a surface gives way in full
 
 
-def estimate(mask: Bits, spacing: tuple[float, ...]) -> Mesh:
-    """Return the mesh in voxels, with every segment or triangle facing outwards."""
+def estimate(mask: Bits, spacing: tuple[float, ...]) -> tuple[Mesh, Floats]:
+    """Return the mesh in voxels, its elements facing outwards, and each vertex's roughness."""
     steps = np.ones(3)
     steps[-mask.ndim :] = np.minimum(np.divide(spacing, min(spacing)), _MOST_ANISOTROPY)
     steps /= steps.prod() ** (1 / mask.ndim)
-    vertices, rings = _placed(crossings(mask), (steps[0], steps[1], steps[2]))
+    vertices, rough, rings = _placed(crossings(mask), (steps[0], steps[1], steps[2]))
+    hubs = len(vertices) - len(rings)
+    of_hubs = at_vertices(rough, rings, hubs) / at_vertices(np.ones(len(rings)), rings, hubs)
+    rough = np.concatenate([rough, of_hubs])
     rings += len(rings)
     elements = np.empty((*rings.shape, mask.ndim), np.int32)
     elements[..., 0], elements[..., 1] = np.arange(len(rings))[:, None], rings
@@ -47,22 +50,22 @@ def estimate(mask: Bits, spacing: tuple[float, ...]) -> Mesh:
         elements[:, 1] = elements[:, 1, ::-1]
     else:
         elements[:, :-1, 2], elements[:, -1, 2] = rings[:, 1:], rings[:, 0]
-    return Mesh(vertices, elements.reshape(-1, mask.ndim))
+    return Mesh(vertices, elements.reshape(-1, mask.ndim)), rough
 
 
-def _placed(found: Crossings, steps: Vector) -> tuple[Floats, Indices]:
-    """Return the crossings' vertices and then the hubs, and the hubs round each crossing."""
-    roots, hubs = _on_the_fits(found, steps)
+def _placed(found: Crossings, steps: Vector) -> tuple[Floats, Floats, Indices]:
+    """Return the crossings' vertices and then the hubs, and each crossing's roughness and hubs."""
+    roots, hubs, rough = _on_the_fits(found, steps)
     on_edges = roots[:, None] * found.outward
     on_edges += found.middles
     hold(hubs, found, on_edges)
-    return np.concatenate([on_edges, hubs]), found.rings
+    return np.concatenate([on_edges, hubs]), rough, found.rings
 
 
-def _on_the_fits(found: Crossings, steps: Vector) -> tuple[Floats, Floats]:
-    """Return how far each vertex is from its crossing's middle, and where the hubs are wanted."""
+def _on_the_fits(found: Crossings, steps: Vector) -> tuple[Floats, Floats, Floats]:
+    """Return each vertex's way from its crossing's middle, the hubs' places, and the roughness."""
     tuned, graph = TUNED[found.ndim], found.graph
-    fits = local_surfaces(found, steps, tuned)
+    fits, rough = local_surfaces(found, steps, tuned)
     roots = _roots(fits, found.outward, steps)
     # A run of trimmed rows is written back once the next, which holds its last neighbours, is done.
     run = max(
@@ -75,7 +78,7 @@ def _on_the_fits(found: Crossings, steps: Vector) -> tuple[Floats, Floats]:
         )
         fits[max(start - run, 0) : start], waiting = waiting, trimmed
     roots = _roots(fits, found.outward, steps)
-    return roots, meetings(found.rings, len(found.cells), fits, roots, graph, steps)
+    return roots, meetings(found.rings, len(found.cells), fits, roots, graph, steps), rough
 
 
 @kernel

@@ -48,16 +48,18 @@ _LEAST_VOTE = 0.25
 _LEAST_FILL = 0.77  # a patch with a smaller share of its size has run out of boundary
 
 
-def local_surfaces(found: Crossings, steps: Vector, tuned: Tuned) -> Floats:
+def local_surfaces(found: Crossings, steps: Vector, tuned: Tuned) -> tuple[Floats, Floats]:
     """Return each crossing's surface, as a polynomial about its middle that is negative inside.
 
     `steps` are a voxel's sides. Near the surface, the polynomial is close to the distance from it.
     Its `BELIEF` is the mean of the votes': the relaxed mesh has its own, and a patch has 1.
+    Also returns the relaxed mesh's roughness, times its share of the votes.
     """
     # A smooth patch gets no credit for a crease.
-    ndim, around = found.ndim, (found.graph, (found.bends > 0) & ~found.creases)
+    bends = ((found.bends > 0) & ~found.creases).sum(axis=1, dtype=np.int8)
+    ndim, around = found.ndim, (found.graph, bends)
+    votes, rough = relaxed(found, steps, tuned)
     sizes, ranks = SIZES[ndim], _ranks(found.bends, found.neighbours)
-    votes = relaxed(found, steps, tuned)
     for terms in PLANE, 3 * ndim + 1:
         seeds, fits, size = np.flatnonzero(ranks), None, sizes.first
         while size <= sizes.largest and len(seeds):
@@ -69,7 +71,8 @@ def local_surfaces(found: Crossings, steps: Vector, tuned: Tuned) -> Floats:
     total = votes[:, TERMS].copy()
     votes[:, BELIEF] += total - 1
     votes /= total[:, None]
-    return votes
+    rough /= total
+    return votes, rough
 
 
 @kernel
@@ -128,7 +131,7 @@ def _grow(
     limit: float,
     fresh: bool,
     tuned: Tuned,
-    around: tuple[Graph, NDArray[np.bool_]],
+    around: tuple[Graph, Bytes],
     steps: Vector,
     votes: Floats,
 ) -> NDArray[np.bool_]:
@@ -161,8 +164,7 @@ def _grow(
         alive[patch] = misfit < limit and count > _LEAST_FILL * size
         evidence = 0
         for member in range(count):
-            for side in range(bends.shape[1]):
-                evidence += bends[members[member], side]
+            evidence += bends[members[member]]
         vote = (evidence / tuned.fallback) ** tuned.power
         vote /= (1 + misfit / tuned.slack) ** tuned.harshness
         if vote > _LEAST_VOTE:

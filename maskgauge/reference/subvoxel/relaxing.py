@@ -14,8 +14,9 @@ from maskgauge.reference.distances import Floats
 from maskgauge.reference.jit.compiled import kernel
 from maskgauge.reference.jit.vectors import Vector, along, cross, dot, least, minus, most, vector
 from maskgauge.reference.subvoxel.constants import Tuned
-from maskgauge.reference.subvoxel.crossings import INSIDE, Bytes, Crossings, Graph
+from maskgauge.reference.subvoxel.crossings import INSIDE, Bytes, Crossings, Graph, blurred
 from maskgauge.reference.subvoxel.quadrics import BELIEF, TERMS, WIDTH, scaled
+from maskgauge.reference.subvoxel.roughness import roughness
 from maskgauge.reference.voxels.packing import Indices
 
 _ROUNDS = 3  # the normals and lengths are held still for each
@@ -24,28 +25,32 @@ _STEPS_BY_ANISOTROPY = 3 * math.pi
 _BLURS = 8  # of the curvature, over the neighbours
 
 
-def relaxed(found: Crossings, steps: Vector, tuned: Tuned) -> Floats:
-    """Return the tangent plane at each vertex, as a polynomial with a vote of 1.
+def relaxed(found: Crossings, steps: Vector, tuned: Tuned) -> tuple[Floats, Floats]:
+    """Return the tangent plane at each vertex, as a polynomial with a vote of 1, and the roughness.
 
-    Its `BELIEF` is 1 at a crease. Elsewhere it grows with the curvature, since a part that is thin
-    for its grid has lost its tips.
+    A plane's `BELIEF` is 1 at a crease. Elsewhere it grows with the curvature, since a part that is
+    thin for its grid has lost its tips.
     """
     # A contour ends at a crease, so there a crossing stands in for its neighbour.
     selves = np.arange(len(found.middles), dtype=np.int32)[:, None]
     neighbours, own = np.where(found.creases, selves, found.neighbours), steps[-found.ndim :]
     graph = found.middles, found.outward, neighbours
     count = int(_STEPS_BY_ANISOTROPY * max(own) / min(own))
-    roots, ahead = np.zeros((2, len(found.middles)))
+    roots, ahead = np.zeros(len(selves)), np.zeros(len(selves))
     for first in range(0, _ROUNDS * count, count):
         rows, pulls, curvatures = _linearized(
             roots, _normals(roots, graph, steps), graph, steps, tuned
         )
         _descend(roots, ahead, rows, pulls, neighbours, first, first + count)
         del rows, pulls  # a large mask's peak of memory is near
-    planes = _tangents(roots, _normals(roots, graph, steps), found.outward, steps)
-    np.abs(tuned.bulge * curvatures, out=planes[:, BELIEF])
+    del ahead
+    normals = _normals(roots, graph, steps)
+    rough = roughness(normals, neighbours, steps)
+    planes = _tangents(roots, normals, found.outward, steps)
+    np.abs(curvatures, out=planes[:, BELIEF])
+    planes[:, BELIEF] *= tuned.bulge
     planes[found.creases.any(axis=1), BELIEF] = 1
-    return planes
+    return planes, rough
 
 
 @kernel
@@ -102,14 +107,7 @@ def _linearized(
             )
             rows[own, contour, 1], rows[own, contour, 2], rows[own, contour, 3] = mine, a, b
             means[own] += curvature / contours
-    blurred = np.empty(count)
-    for _ in range(_BLURS):
-        for own in range(count):
-            total = means[own]
-            for side in range(2 * contours):
-                total += means[np.uint32(neighbours[own, side])]
-            blurred[own] = total / (2 * contours + 1)
-        means, blurred = blurred, means
+    means[:] = blurred(means, neighbours, _BLURS)
     for own in range(count):
         rise = scaled(vector(normals, own), steps)
         area = 1 / (abs(rise[0]) + abs(rise[1]) + abs(rise[2]))

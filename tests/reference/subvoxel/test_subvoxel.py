@@ -10,6 +10,7 @@ from skimage.measure import marching_cubes, mesh_surface_area
 import maskgauge as mg
 from maskgauge.core.pair import MaskPair
 from maskgauge.reference.measurement import Measurement
+from maskgauge.reference.subvoxel.constants import TUNED
 from maskgauge.reference.subvoxel.estimate import estimate
 from maskgauge.shapes import FAMILIES, Box, Ellipsoid, random_case
 
@@ -44,7 +45,7 @@ def random_mask(kind, ndim, seed):
 def boundary(mask, spacing):
     """Return the estimate's elements as (element, vertex, axis), in the mask's indices."""
     bits = Measurement(MaskPair.of(mask, mask, spacing))._masks[0]
-    vertices, elements = estimate(bits, spacing)
+    (vertices, elements), _ = estimate(bits, spacing)
     return (vertices + bits.origin)[elements, -mask.ndim :]
 
 
@@ -246,3 +247,40 @@ def test_trimming_in_runs_changes_nothing(monkeypatch):
     whole = boundary(mask, SPACINGS[1])
     monkeypatch.setattr("maskgauge.reference.subvoxel.estimate._ROWS_AT_ONCE", 1)
     np.testing.assert_array_equal(boundary(mask, SPACINGS[1]), whole)
+
+
+def tube(shift, spacing, shape=(40, 14, 14)):
+    """Return a long, slanting tube of radius 1.8 whose axis is moved across itself by `shift`."""
+    z, y, x = (np.indices(shape).T * spacing).T
+    return np.hypot(y - 0.11 * z - 8.3 - shift, x - 0.07 * z - 9.1) < 1.8
+
+
+def test_the_lost_parts_of_thin_tubes_do_not_push_them_apart(monkeypatch):
+    spacing, shift = (2.0, 2.0, 2.0), 0.5
+    masks = tube(0, spacing), tube(shift, spacing)
+    turns = np.linspace(0, 2 * np.pi, 1000)
+    truth = np.abs(np.abs(1.8 * np.exp(1j * turns) - shift) - 1.8).mean()
+    (found,) = values(*masks, spacing, ["assd"])
+    monkeypatch.setitem(TUNED, 3, TUNED[3]._replace(slide=0.0))
+    (plain,) = values(*masks, spacing, ["assd"])
+    assert abs(found - truth) < 0.75 * abs(plain - truth)
+
+
+@pytest.mark.parametrize("spacing", SPACINGS)
+def test_a_point_slides_half_a_voxel_at_most_and_never_reaches_the_other_surface(
+    spacing, monkeypatch
+):
+    pair = MaskPair.of(random_mask("noise", 3, 0), random_mask("blobs", 3, 1), spacing)
+    slid = Measurement(pair).distances(mg.PRESETS["subvoxel"])[0].distances
+    monkeypatch.setitem(TUNED, 3, TUNED[3]._replace(slide=0.0))
+    plain = Measurement(pair).distances(mg.PRESETS["subvoxel"])[0].distances
+    assert 0 < (plain - slid).max() <= np.prod(spacing) ** (1 / 3) / 2
+    assert (slid >= plain / 2).all()
+
+
+def test_a_far_stray_keeps_its_distance():
+    block = np.zeros((60, 9, 9), bool)
+    block[:9] = True
+    strayed = block.copy()
+    strayed[58, 4, 4] = True
+    assert values(block, strayed, None, ["hd"]) == pytest.approx([50], abs=0.1)
