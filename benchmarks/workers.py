@@ -3,7 +3,8 @@
 import compileall
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import chdir, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -21,11 +22,11 @@ from maskgauge.reference.jit.threads import cores
 
 _SHARE_OF_THE_COMMAND = """
 import contextlib, sys
-from benchmarks.workers import serial_share
+from benchmarks.workers import afresh, serial_share
 from maskgauge.cli.app import main
 sys.argv[1:] = ["score", *sys.argv[1:], "--workers", "1"]
 def command():
-    with contextlib.suppress(SystemExit):
+    with contextlib.suppress(SystemExit), afresh():
         main()
 print(serial_share(command))
 """
@@ -48,6 +49,18 @@ def hearts(folder: Path, count: int) -> list[Path]:
             root.mkdir(parents=True, exist_ok=True)
             Image.fromarray(labels.astype(np.uint8)).save(root / f"{case}.png")
     return roots
+
+
+@contextmanager
+def afresh() -> Iterator[None]:
+    """Work in an empty folder, where a job finds nothing to resume from."""
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        yield
+
+
+def as_a_command(arguments: list[Path | str], workers: int) -> str:
+    with afresh():
+        return python("-m", "maskgauge", "score", *arguments, "--workers", workers)
 
 
 def in_python(roots: list[Path], workers: int) -> str:
@@ -80,14 +93,13 @@ def main(
             "378 CT pairs": copies(raters, Path(folder, "ct"), 6),
         }
         for name, roots in jobs.items():
-            callers = {
-                "command": partial(python, "-m", "maskgauge", "score", *roots, "--workers"),
-                "Python": partial(in_python, roots),
-            }
-            shares = {
-                "command": float(python("-c", _SHARE_OF_THE_COMMAND, *roots).split()[-1]),
-                "Python": serial_share(partial(in_python, roots, 1)),
-            }
+            callers, shares = {}, {}
+            for caller, options in {"command": [], "command, -o": ["-o", "scores.csv"]}.items():
+                callers[caller] = partial(as_a_command, [*roots, *options])
+                told = python("-c", _SHARE_OF_THE_COMMAND, *roots, *options)
+                shares[caller] = float(told.split()[-1])
+            callers["Python"] = partial(in_python, roots)
+            shares["Python"] = serial_share(partial(in_python, roots, 1))
             for caller, job in callers.items():
                 laps = race([partial(job, count) for count in counts], rounds)
                 if len({lap.result for lap in laps}) > 1:
@@ -107,7 +119,8 @@ def main(
         rows=rows,
         notes=[
             f"Five metrics under three conventions; the best of {rounds} runs. The command's time "
-            "includes its start-up, and it forks its workers. The Python program is running "
+            "includes its start-up, and it forks its workers. With -o it also saves every value "
+            "and table. The Python program is running "
             "already and has threads, so its workers are fresh interpreters. "
             "No more workers run than there are cores. The serial share is the CPU time of the "
             "thread that pairs the files, collects the results, judges the dataset and "
