@@ -201,9 +201,11 @@ class Scores:
         conventions, metrics = self.settings.conventions, self.settings.metrics
         failed = dict.fromkeys(conventions, dict.fromkeys(metrics, math.nan))
         tables = [entry.score.values if entry.score else failed for entry in self.every_entry()]
-        rows = [own[name] for own in tables for name in conventions]
-        columns = [np.fromiter(map(operator.itemgetter(key), rows), float) for key in metrics]
-        return np.stack(columns, axis=1).reshape(-1, len(conventions), len(metrics))
+        rows = map(
+            operator.itemgetter(*metrics), (own[name] for own in tables for name in conventions)
+        )
+        values = itertools.chain.from_iterable(rows) if len(metrics) > 1 else rows
+        return np.fromiter(values, float).reshape(-1, len(conventions), len(metrics))
 
     def _apply_policy(self, values: NDArray[np.float64], empty: str) -> None:
         policy, metrics = EmptyPolicy.parse(empty), self.settings.parsed_metrics().values()
