@@ -145,7 +145,7 @@ def _cells(rows: Any) -> Iterator[tuple[str, str, str, dict[str, float]]]:
 def _sources(folder: Path) -> dict[str, Any]:
     found = {source: _among(folder, source=source) for source in _SOURCES}
     unseen = found["raters"][~found["raters"].organ.isin(TUNING_ORGANS)]
-    return found | {"raters, unseen organs": unseen}
+    return found | {"both": _load(folder), "raters, unseen organs": unseen}
 
 
 @cache
@@ -243,7 +243,7 @@ def _shares(folder: Path) -> list[Table]:
             "Without is the worst cell's share without its worst shape.",
             f"The tuning of subvoxel saw none of these scans or models. Of scan {TUNING_SCAN} "
             f"it saw {', '.join(TUNING_ORGANS)}; unseen organs are all the others. It also saw "
-            "models' outputs on other body parts.",
+            "models' outputs on other body parts, and walls made from them.",
         ),
         _table(
             "anatomy-cells",
@@ -325,14 +325,12 @@ def findings(folder: Path) -> list[str]:
     ]
     larger = _among(folder, source="raters", size="larger")
     alike = larger["subvoxel hd"].corr(larger["meshmetrics hd"])
-    thin = _among(folder, source="raters", size="thin")
-    grid, metric, best, _ = max(_groups(folder)["raters", "thin"], key=lambda c: c[3]["ratio"])
-    worst = _errors(thin[thin.grid == grid], _conventions(metric), metric)
-    others = worst.drop(["subvoxel", best]) / worst[best]
-    beside_the_mesh = [
-        _summary(thin[thin.grid == grid], "meshmetrics", metric)["ratio"]
+    scatter = [
+        _summary(larger[larger.grid == grid], "subvoxel", metric)
         for grid, metric in product(GRIDS, _COMPARED)
     ]
+    shares = np.reshape([c[3]["ratio"] for c in _groups(folder)["raters", "larger"]], (2, -1))
+    fine, thick = np.median(shares, axis=1)
     return [
         f"At 2.5 mm slices, HD95 on a parotid is off by {span(parotids)}.",
         f"On all the larger organs it is off by {span(_among(folder, size='larger', **usual))}.",
@@ -344,14 +342,14 @@ def findings(folder: Path) -> list[str]:
         "HD resists: it is decided by one tip or groove, which may fall between the voxel "
         f"centres. On the raters' larger organs, the errors of subvoxel and of meshmetrics have a "
         f"correlation of {alike:.2f}, so much of each is the raster's.",
-        "Thin organs resist because each mask loses other parts, which lengthens the distances. "
-        "The plain mesh gives exactly 0 wherever two masks agree, which offsets that, and a fitted "
-        f"boundary does not: at 5 mm slices ASSD's bias is {plain:+.2f} mm under meshmetrics and "
-        f"{ours:+.2f} mm under subvoxel.",
-        f"The raters' worst thin cell is {metric} at {grid}, where {best} is best and every other "
-        f"library is at least {others.min():.1f} times as far off. Beside meshmetrics alone, "
-        f"subvoxel's share on those organs is {np.median(beside_the_mesh):.2f} at the median and "
-        f"{max(beside_the_mesh):.2f} at worst.",
+        f"On those organs the median share is {fine:.2f} on the two finer grids, and {thick:.2f} "
+        "on the coarser. A mask does not say where the boundary passes between two centres, and an "
+        "organ bends too often for its other voxels to tell. What is left is mostly scatter: "
+        "in the median cell, subvoxel's bias is "
+        f"{np.median([abs(each['bias']) / each['error'] for each in scatter]):.2f} of its error.",
+        "On thin organs each mask loses other parts, which lengthens the distances. Subvoxel takes "
+        f"that back on average: at 5 mm slices ASSD's bias is {ours:+.2f} mm, and {plain:+.2f} mm "
+        "under meshmetrics. It cannot restore what one organ has lost.",
     ]
 
 
