@@ -156,7 +156,7 @@ class Reading(Record, frozen=True):
     threshold_reference: bool = False
     threshold_prediction: bool = False
     colours: bool = False
-    binary: int = 0
+    binary: int | bool = 0  # Version 0.1.0 saved true.
     soft: bool = False
 
 

@@ -14,6 +14,7 @@ import pytest
 
 import maskgauge as mg
 from maskgauge.datasets.prepare import sources
+from maskgauge.reporting.formats import to_csv
 from tests.datasets.files import itk, npy, volumes
 
 REFERENCE, PREDICTION = volumes()
@@ -158,6 +159,11 @@ def test_the_second_saved_format_still_opens():
     assert {"paper", "overall", "gaps", "libraries"} < {table.label for table in result.tables()}
     assert "It measures in voxels; without that, the mean hd95" in result.scores.protocol_notes[0]
     assert "255 did not count" in result.methods_paragraph
+
+
+def test_a_scoring_that_calls_its_masks_binary_with_true_still_opens():
+    path = Path(__file__).parent / "data" / "format-2-binary.csv"
+    assert to_csv(mg.load_scores(path).table()) == path.read_text(encoding="utf-8")
 
 
 def test_a_cluster_gives_the_same_rows_though_a_worker_is_killed(tmp_path, monkeypatch):
