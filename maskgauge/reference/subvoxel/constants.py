@@ -35,7 +35,7 @@ class Tuned(NamedTuple):
         times the curvature nearby.
     slide, span
         A point slides towards the other surface by `slide` times its roughness, if it is `span`
-        away from it.
+        away from it. In an image that helps outlines little and harms small discs, so it is 0.
     """
 
     rigidity: float
@@ -81,12 +81,12 @@ TUNED = {
     2: Tuned(
         rigidity=170.0, give=1.82, fullness=0.968, thin=8.9, margin=6.38, centring=2.16,
         stiffness=0.663, fallback=4.16, power=2.94, slack=0.0247, harshness=0.626, shyness=32.2,
-        reach=1.88, trim=1.75, bulge=1.66, slide=108.0, span=1.92,
+        reach=1.88, trim=1.75, bulge=1.66, slide=0.0, span=1.0,
     ),
     3: Tuned(
         rigidity=43.8, give=1.48, fullness=1.22, thin=46.6, margin=18.2, centring=2.58,
         stiffness=0.745, fallback=280.0, power=3.2, slack=0.08, harshness=1.17, shyness=30.5,
-        reach=0.554, trim=18.8, bulge=2.05, slide=0.7, span=3.0,
+        reach=0.554, trim=18.8, bulge=2.05, slide=0.684, span=2.18,
     ),
 }  # fmt: skip
 SIZES = {

@@ -16,7 +16,7 @@ from maskgauge.reference.subvoxel.roughness import shorten
 from maskgauge.reference.voxels.packing import Bits
 
 _FEW_ELEMENTS = 8192
-_LONGEST_SLIDE = 0.5  # of a voxel
+_LONGEST_SLIDE = 0.5  # of the finest step
 
 
 def estimated(mask: Bits, spacing: tuple[float, ...]) -> Surface:
@@ -29,7 +29,7 @@ def estimated(mask: Bits, spacing: tuple[float, ...]) -> Surface:
     points, weights = _sampled(tree.mesh, steps, mask.ndim)
     tuned, voxel = TUNED[mask.ndim], math.prod(spacing) ** (1 / mask.ndim)
     rough *= voxel * tuned.slide
-    slides = rough.clip(0, voxel * _LONGEST_SLIDE, out=rough)[points.elements].mean(axis=1)
+    slides = rough.clip(0, min(spacing) * _LONGEST_SLIDE, out=rough)[points.elements].mean(axis=1)
     mend = partial(shorten, slides=slides, span=tuned.span * voxel)
     return Surface(tree=tree, points=points, sizes=weights, mend=mend)
 

@@ -267,15 +267,23 @@ def test_the_lost_parts_of_thin_tubes_do_not_push_them_apart(monkeypatch):
 
 
 @pytest.mark.parametrize("spacing", SPACINGS)
-def test_a_point_slides_half_a_voxel_at_most_and_never_reaches_the_other_surface(
+def test_a_point_slides_half_a_step_at_most_and_never_reaches_the_other_surface(
     spacing, monkeypatch
 ):
     pair = MaskPair.of(random_mask("noise", 3, 0), random_mask("blobs", 3, 1), spacing)
     slid = Measurement(pair).distances(mg.PRESETS["subvoxel"])[0].distances
     monkeypatch.setitem(TUNED, 3, TUNED[3]._replace(slide=0.0))
     plain = Measurement(pair).distances(mg.PRESETS["subvoxel"])[0].distances
-    assert 0 < (plain - slid).max() <= np.prod(spacing) ** (1 / 3) / 2
+    assert 0 < (plain - slid).max() <= min(spacing) / 2 + 1e-12
     assert (slid >= plain / 2).all()
+
+
+def test_thick_slices_do_not_close_a_gap_within_a_slice():
+    line = np.zeros((3, 24, 12), bool)
+    line[1, 2:21, 3] = True
+    hd, nsd = values(line, np.roll(line, 5, axis=2), (5.0, 0.5, 0.5), ["hd", "nsd@1.6"])
+    assert hd == pytest.approx(2.5, abs=0.25)
+    assert nsd == 0
 
 
 def test_a_far_stray_keeps_its_distance():
