@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import maskgauge as mg
 from maskgauge.core.files import write_atomically
 from maskgauge.core.table import Column, Table
 from maskgauge.reference.jit.threads import cores
@@ -102,4 +103,5 @@ def _load(file: Path) -> Saved:
 def _machine() -> str:
     found = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     processor = found[1] if found else platform.machine()
-    return f"{cores()} cores ({processor}), Linux, Python {platform.python_version()}"
+    versions = f"Python {platform.python_version()}, maskgauge {mg.__version__}"
+    return f"{cores()} cores ({processor}), Linux, {versions}"
