@@ -4,8 +4,7 @@ To read each file once, a pair is first read as if it were the whole dataset. Th
 the whole dataset then reads otherwise are measured again.
 """
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from operator import lt
@@ -15,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maskgauge.core.errors import InputError
+from maskgauge.core.groups import grouped
 from maskgauge.core.voxels import LABEL_ROUNDING
 from maskgauge.datasets.io.image import Image
 from maskgauge.datasets.prepare.shades import SHORTEST_SCALE, shading
@@ -164,20 +164,18 @@ def readings(pairs: Sequence[PairScore], settings: Settings) -> list[Reading]:
 
     A field is set only where it changes the pair's values, so that no other is measured again.
     """
-    surveys = [pair.survey for pair in pairs if pair.survey]
+    surveys = _surveys(pairs)
     known = settings.named.union(*(s.reference.values for s in surveys if not s.reference.soft))
     colours = settings.colours or any(file.coloured for one in surveys for file in one.files)
-    by_organ: dict[str, list[Survey]] = defaultdict(list)
-    predictions: dict[tuple[str, str], list[Contents]] = defaultdict(list)
-    for pair, survey in zip(pairs, surveys, strict=True):
-        by_organ[pair.organ].append(survey)
-        predictions[pair.method, pair.organ] += survey.files[1:]
     thresholded = {
-        folder: _is_thresholded(own, settings, predicted=True)
-        for folder, own in predictions.items()
+        folder: _is_thresholded(
+            [one.prediction for one in _surveys(own) if one.prediction], settings, predicted=True
+        )
+        for folder, own in grouped(pairs, lambda pair: (pair.method, pair.organ)).items()
     }
     soft_references, binary = {}, {}
-    for organ, own in by_organ.items():
+    for organ, of_organ in grouped(pairs, lambda pair: pair.organ).items():
+        own = _surveys(of_organ)
         soft_references[organ] = _is_thresholded(
             [one.reference for one in own], settings, predicted=False
         )
@@ -200,6 +198,10 @@ def readings(pairs: Sequence[PairScore], settings: Settings) -> list[Reading]:
             )
         )
     return found
+
+
+def _surveys(pairs: Iterable[PairScore]) -> list[Survey]:
+    return [pair.survey for pair in pairs if pair.survey]
 
 
 def are_labels(file: Contents, known: set[int]) -> bool:
